@@ -1,0 +1,1 @@
+"""A course on designing tools for language models."""

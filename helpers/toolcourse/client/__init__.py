@@ -1,0 +1,1 @@
+"""Back ends, cassettes and the spending cap: the only code that reaches a model."""

@@ -1,0 +1,1 @@
+"""Measurements of a model's behaviour, and their statistics."""

@@ -1,0 +1,1 @@
+"""Exercises, labs and claims for the notebooks."""

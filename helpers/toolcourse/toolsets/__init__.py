@@ -1,0 +1,1 @@
+"""Tool sets and request tables: reading, linting and reshaping them."""

@@ -1,0 +1,1 @@
+"""Three invented systems: seeded SQLite data with plain functions over it."""
