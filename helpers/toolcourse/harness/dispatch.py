@@ -1,0 +1,203 @@
+"""From calls to results: find the handler, validate, apply policy, run under a deadline, log, format."""
+
+import copy
+import difflib
+import inspect
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import groupby
+from threading import Lock
+from typing import Any, Literal
+
+from toolcourse.api.schemas import argument_problems
+from toolcourse.base import InputError, Json
+from toolcourse.harness.approval import Approver, Band, Request, fingerprint, people
+from toolcourse.harness.deadline import within
+from toolcourse.harness.tools import Tool, ToolError, content_of, tool_result
+
+Outcome = Literal[
+    "ok", "error", "crashed", "timeout", "outcome_unknown", "no_such_tool", "invalid", "refused", "skipped"
+]
+
+
+@dataclass(frozen=True)
+class Record:
+    """One call and what became of it. The model is sent `result`; the later fields are for you alone."""
+
+    tool: str
+    arguments: Json
+    outcome: Outcome
+    result: str | list[Json]
+    id: str = field(default="", repr=False)
+    approved_by: tuple[str, ...] = field(default=(), repr=False)
+    seconds: float = field(default=0.0, repr=False, compare=False)
+    exception: BaseException | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def is_error(self) -> bool:
+        return self.outcome != "ok"
+
+    @property
+    def text(self) -> str:
+        """The result as text, even if it is a list of blocks."""
+        return str(content_of(self.result))
+
+
+@dataclass(frozen=True)
+class _Job:
+    """A valid call, with what is needed to run it."""
+
+    call: Json
+    tool: Tool
+    handler: Callable[..., Any]
+
+
+class Toolbox:
+    """A set of tools, and the only way to their handlers."""
+
+    def __init__(self, tools: Iterable[Tool], approver: Approver | None = None, *, parallel: int = 8) -> None:
+        if parallel < 1:
+            raise InputError("parallel must be at least 1.")
+        self.tools: dict[str, Tool] = {}
+        for tool in tools:
+            if not isinstance(tool, Tool):
+                raise InputError("A Toolbox holds Tool objects. Try Tool.read(definition, handler).")
+            if tool.name in self.tools:
+                raise InputError(f"Two tools are called {tool.name}. Rename one.")
+            self.tools[tool.name] = tool
+        self.approver = approver
+        self.parallel = parallel
+        self.log: list[Record] = []
+        self._writing = Lock()
+
+    @property
+    def definitions(self) -> list[Json]:
+        """What the model sees: the `tools` of a request."""
+        return [tool.definition for tool in self.tools.values()]
+
+    def dispatch(self, calls: Iterable[Json]) -> list[Json]:
+        """One `tool_result` for each call, in order. Neighbouring reads run at once; writes run alone."""
+        calls = list(calls)
+        # Checking everything first means that a fault in a schema surfaces before any write has run.
+        steps = [self._check(call) for call in calls]
+        records: list[Record] = []
+        in_doubt: Record | None = None
+        try:
+            for writes, group in groupby(steps, lambda step: isinstance(step, _Job) and step.tool.writes):
+                if not writes:
+                    records += self._read(list(group))
+                    continue
+                for job in group:
+                    assert isinstance(job, _Job)
+                    records.append(_skip(job, in_doubt) if in_doubt else self._write(job))
+                    if records[-1].outcome == "outcome_unknown":
+                        in_doubt = records[-1]
+        finally:
+            self.log += records  # Even after Ctrl-C, the log shows the writes that were made.
+        return [tool_result(c, r.result, is_error=r.is_error) for c, r in zip(calls, records, strict=True)]
+
+    def _check(self, call: Json) -> _Job | Record:
+        if not isinstance(call, dict) or not {"id", "name", "input"} <= call.keys():
+            raise InputError('A call is a dict with "id", "name" and "input". For an SDK block: to_dict().')
+        name, tool = call["name"], self.tools.get(call["name"])
+        if tool is None or tool.handler is None:
+            ours = [other.name for other in self.tools.values() if other.handler is not None]
+            nearest = ", ".join(difflib.get_close_matches(name, ours, n=5, cutoff=0)) or "none"
+            return _record(call, "no_such_tool", f"No tool called {name} runs here. Closest: {nearest}.")
+        if problems := _problems(tool.definition, tool.handler, call["input"]):
+            listed = "; ".join(problem.rstrip(".") for problem in problems)
+            text = f"{name} was not run, because of its arguments: {listed}. A corrected call can be made."
+            return _record(call, "invalid", text)
+        return _Job(call, tool, tool.handler)
+
+    def _approve(self, job: _Job) -> tuple[str, ...] | Record:
+        """Those who approved the call, or the record of its refusal."""
+        band, names, failure = job.tool.required_band, set(), None
+        if band > Band.AUTOMATIC and self.approver is not None:
+            try:
+                names = people(self.approver(Request(job.tool.name, fingerprint(job.call["input"]), band)))
+            except Exception as error:  # An approver that breaks has not said yes.
+                failure = error
+        if len(names) >= band:
+            return tuple(sorted(names))
+        who = "a person" if band is Band.CONFIRM else "two different people"
+        text = (
+            f"{job.tool.name} was not run, and nothing has changed. It needs the approval of {who}, "
+            "which has not been given. Until then the same call will be refused again."
+        )
+        return _record(job.call, "refused", text, exception=failure)
+
+    def _read(self, steps: list[_Job | Record]) -> list[Record]:
+        with ThreadPoolExecutor(self.parallel) as pool:
+            # Approvers are asked here, one at a time, so that nobody faces two prompts at once.
+            verdicts = [self._approve(step) if isinstance(step, _Job) else step for step in steps]
+            return list(pool.map(_run, steps, verdicts))
+
+    def _write(self, job: _Job) -> Record:
+        verdict = self._approve(job)
+        with self._writing:  # Conversations that share this toolbox take turns too.
+            return _run(job, verdict)
+
+    def __repr__(self) -> str:
+        return f"<Toolbox: {', '.join(self.tools) or 'empty'}>"
+
+
+def _problems(definition: Json, handler: Callable[..., Any], arguments: object) -> list[str]:
+    """Why these arguments fit neither the schema nor, where that is loose or absent, the handler."""
+    if not isinstance(arguments, dict):
+        return ["they must be a JSON object"]
+    if "input_schema" in definition and (found := argument_problems(definition["input_schema"], arguments)):
+        return found
+    try:
+        inspect.signature(handler).bind(**arguments)
+    except TypeError as error:
+        return [str(error)]
+    except ValueError:  # Some built-in functions have no signature to check.
+        pass
+    return []
+
+
+def _run(job: _Job | Record, verdict: tuple[str, ...] | Record) -> Record:
+    """Run an approved job. A call that was stopped earlier already has its record."""
+    if isinstance(verdict, Record):
+        return verdict
+    assert isinstance(job, _Job)
+    arguments = copy.deepcopy(job.call["input"])  # A handler must not be able to rewrite the conversation.
+    started, failure = time.perf_counter(), None
+    outcome: Outcome = "ok"
+    try:
+        result = within(job.tool.deadline, lambda: content_of(job.handler(**arguments)))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        failure = error
+        outcome, result = _explain(job.tool, error)
+    seconds = time.perf_counter() - started
+    return _record(job.call, outcome, result, approved_by=verdict, seconds=seconds, exception=failure)
+
+
+def _explain(tool: Tool, error: BaseException) -> tuple[Outcome, str]:
+    """What the model is told. Only a ToolError's own text goes out: any other may hold paths or secrets."""
+    if isinstance(error, ToolError):
+        return "error", str(error) if str(error).strip() else f"{tool.name} failed and gave no reason."
+    late = isinstance(error, TimeoutError)
+    what = f"{tool.name} timed out" if late else f"{tool.name} failed unexpectedly ({type(error).__name__})"
+    if tool.writes:
+        return "outcome_unknown", (
+            f"{what}: outcome unknown. The change may have been made, or may yet be. "
+            "Repeating the call could make it twice, unless it carries the same idempotency key."
+        )
+    if late:
+        return "timeout", f"{what}, so no data was retrieved. This is not an empty result. A retry may help."
+    return "crashed", f"{what}, so no data was retrieved. The same call will probably fail again."
+
+
+def _skip(job: _Job, in_doubt: Record) -> Record:
+    text = f"{job.tool.name} was not run, because an earlier {in_doubt.tool} call has an unknown outcome."
+    return _record(job.call, "skipped", text)
+
+
+def _record(call: Json, outcome: Outcome, result: str | list[Json], **details: Any) -> Record:
+    return Record(call["name"], copy.deepcopy(call["input"]), outcome, result, call["id"], **details)

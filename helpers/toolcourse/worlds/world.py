@@ -1,0 +1,76 @@
+"""What the invented systems share: a private database, repeatable data, and a way to define tools."""
+
+import hashlib
+import sqlite3
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from toolcourse.base import InputError, Json
+from toolcourse.harness.tools import Tool
+
+T = TypeVar("T")
+
+
+def pick(options: Sequence[T], *seed: object) -> T:
+    """The same choice for the same seed on every Python version, which `random.choice` does not promise."""
+    digest = hashlib.sha256("/".join(map(str, seed)).encode()).digest()
+    return options[int.from_bytes(digest) % len(options)]
+
+
+def text(description: str, **rules: object) -> Json:
+    """The schema of a string parameter."""
+    return {"type": "string", "description": description, **rules}
+
+
+def define(name: str, description: str, /, *, optional: Sequence[str] = (), **properties: Json) -> Json:
+    """A tool definition with a flat, closed schema."""
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": [key for key in properties if key not in optional],
+        "additionalProperties": False,
+    }
+    return {"name": name, "description": description, "input_schema": schema}
+
+
+class World(ABC):
+    """Each instance has its own in-memory database, so one experiment's writes never reach another."""
+
+    def __init__(self, schema: str) -> None:
+        self._db = sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)
+        self._db.row_factory = sqlite3.Row
+        self._db.executescript(schema)
+        self._lock = threading.RLock()
+        weakref.finalize(self, self._db.close).atexit = False  # At exit, an overrun handler may be using it.
+
+    @abstractmethod
+    def _tools(self) -> list[Tool]: ...
+
+    def tools(self, *names: str) -> list[Tool]:
+        """The named tools in that order, or all of them, each with its definition, handler and band."""
+        known = {tool.name: tool for tool in self._tools()}
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"There is no tool called {unknown[0]}. Choose from {', '.join(known)}.")
+        return [known[name] for name in names or known]
+
+    def rows(self, sql: str, *values: object) -> list[Json]:
+        """Run a statement of your own. A model's SQL belongs in `ReadOnlySQL`."""
+        with self._lock:
+            return [dict(row) for row in self._db.execute(sql, values)]
+
+    def snapshot(self) -> sqlite3.Connection:
+        """A connection to a copy of the data as it is now."""
+        copy = sqlite3.connect(":memory:")
+        with self._lock:
+            self._db.backup(copy)
+        return copy
+
+    def _insert(self, table: str, rows: Iterable[Sequence[object]]) -> None:
+        for row in rows:
+            self.rows(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: invented data>"
