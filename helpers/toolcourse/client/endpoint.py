@@ -1,0 +1,76 @@
+"""Finds the running local endpoint, or starts it. It stops by itself when its owner exits."""
+
+import hashlib
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from toolcourse.base import CourseError, Json
+from toolcourse.paths import state_dir
+
+OWNER = "TOOLCOURSE_OWNER"  # `toolcourse start` names itself here, so the endpoint outlives any one kernel
+
+
+def is_installed() -> bool:
+    return all(importlib.util.find_spec(name) for name in ("torch", "transformers", "starlette", "uvicorn"))
+
+
+def ensure(source: str, name: str) -> Json:
+    """The endpoint's `port`, `token` and `about`."""
+    folder = state_dir() / "endpoint"
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    precision = os.environ.get("TOOLCOURSE_PRECISION", "")
+    port_file = folder / f"{hashlib.sha256((source + precision).encode()).hexdigest()[:12]}.json"
+    with FileLock(port_file.with_suffix(".starting")):
+        if not (port_file.exists() and _is_running(port_file)):
+            _start(source, name, precision, port_file)
+        address: Json = json.loads(port_file.read_bytes())
+        return address
+
+
+def _is_running(port_file: Path) -> bool:
+    # The server holds this lock for life, and the system frees it however the server dies.
+    try:
+        with FileLock(port_file.with_suffix(".lock"), timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _start(source: str, name: str, precision: str, port_file: Path) -> None:
+    if not is_installed():
+        raise CourseError(
+            "The local model needs the `local` extra (torch and transformers). In a checkout, "
+            "`python course.py start --backend local` installs it; otherwise install toolcourse with [local]."
+        )
+    print(f"Starting {name}. Its first use downloads it.", file=sys.stderr)
+    port_file.unlink(missing_ok=True)
+    owner = os.environ.get(OWNER) or str(os.getpid())
+    log = port_file.with_suffix(".log")
+    with log.open("wb") as sink, log.open(encoding="utf-8", errors="replace", newline="") as tail:
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", "toolcourse.local", source, name, precision, str(port_file), owner],
+            env={k: v for k, v in os.environ.items() if not k.startswith("ANTHROPIC_")},
+            stdin=subprocess.DEVNULL,
+            stdout=sink,
+            stderr=sink,
+            # Interrupting one kernel must not stop the model for the others.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        try:
+            while not port_file.exists():
+                time.sleep(0.05)
+                if server.poll() is not None:
+                    reason = "".join(log.read_text("utf-8", "replace").strip().splitlines()[-1:])
+                    raise CourseError(f"The local model did not start. {reason}\nIts log is {log}")
+                print(tail.read(), end="", file=sys.stderr)  # download progress
+        except BaseException:
+            server.kill()
+            raise
