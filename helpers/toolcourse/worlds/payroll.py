@@ -8,7 +8,7 @@ from toolcourse.harness.approval import Band
 from toolcourse.harness.deadline import slow, within
 from toolcourse.harness.tools import Tool, ToolError
 from toolcourse.paths import data_file
-from toolcourse.worlds.world import World, define, pick, text
+from toolcourse.worlds.world import World, define, pick, text, trim
 
 __all__ = ["LEAVE", "LEAVE_TYPES", "OVERTIME", "RELEASE", "TEAMS", "Payroll", "slow", "within"]
 
@@ -113,7 +113,7 @@ class Payroll(World):
         """Each check's result, without the verdict."""
         self.run_status(run_id)
         sql = 'SELECT check_name AS "check", result, detail FROM checks WHERE run_id = ? ORDER BY rowid'
-        checks = [{key: value for key, value in row.items() if value} for row in self.rows(sql, run_id)]
+        checks = [trim(row, row.keys()) for row in self.rows(sql, run_id)]
         return {"run_id": run_id, "checks": checks}
 
     def overtime_hours_series(self, period_ref: str) -> list[Json]:

@@ -1,6 +1,7 @@
 """What the invented systems share: a private database, repeatable data, and a way to define tools."""
 
 import hashlib
+import re
 import sqlite3
 import threading
 import weakref
@@ -12,6 +13,7 @@ from toolcourse.base import InputError, Json
 from toolcourse.harness.tools import Tool
 
 T = TypeVar("T")
+FILLER = re.compile(r"a|an|and|are|can|do|does|for|how|i|in|is|it|my|of|on|s|the|to|what|where|with")
 
 
 def pick(options: Sequence[T], *seed: object) -> T:
@@ -74,3 +76,30 @@ class World(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: invented data>"
+
+
+def trim(row: Json, fields: Iterable[str]) -> Json:
+    """Only these fields of a row, and only those that hold something."""
+    return {name: row[name] for name in fields if row[name] is not None}
+
+
+def best_matches(query: str, rows: list[Json], *fields: str) -> list[Json]:
+    """The rows whose fields share a word with the query, those that share most first."""
+    wanted = _words(query)
+    scored = [(len(wanted & _words(" ".join(row[name] for name in fields))), row) for row in rows]
+    return [row for score, row in sorted(scored, key=lambda pair: -pair[0]) if score]
+
+
+def search_result(matches: list[Json], searched: str, limit: int) -> Json:
+    """A search's result says when it is cut short, and tells "nothing matched" from a failure."""
+    result: Json = {"matches": len(matches), "results": matches[:limit]}
+    if not matches:
+        result["note"] = f"Nothing matched. The search did not fail: it covered {searched}."
+    elif len(matches) > limit:
+        result["note"] = f"Only the first {limit} of {len(matches)} are shown."
+    return result
+
+
+def _words(phrase: str) -> set[str]:
+    words = re.findall(r"\w+", phrase.casefold())
+    return {word.removesuffix("s") for word in words if not FILLER.fullmatch(word)}
