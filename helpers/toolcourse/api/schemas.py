@@ -1,0 +1,184 @@
+"""JSON Schema: walking one, checking its form, and checking a call's arguments against it."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from toolcourse.base import Json
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+    from jsonschema.protocols import Validator
+
+MAX_PROBLEMS = 10
+TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+COMBINATORS = ("anyOf", "oneOf", "allOf")
+DEFINITIONS = ("$defs", "definitions")
+BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+
+# The keywords that hold further schemas: by name, in a list, or just one.
+_NAMED = ("properties", "patternProperties", "dependentSchemas", *DEFINITIONS)
+_LISTED = (*COMBINATORS, "prefixItems")
+_SINGLE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+
+
+class UnusableSchemaError(Exception):
+    """The schema cannot be applied, so nothing is known about the arguments."""
+
+
+def shown(value: Any, limit: int = 80) -> str:
+    """A value as short, printable JSON, for quoting in a message."""
+    try:
+        text = json.dumps(value, ensure_ascii=False, default=str)
+    except RecursionError:
+        return "a deeply nested value"
+    text = text if len(text) <= limit else text[: limit - 1] + "…"
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def properties(schema: Any) -> Json:
+    """The fields that a schema declares, or none if it is malformed."""
+    fields = schema.get("properties") if isinstance(schema, dict) else None
+    return fields if isinstance(fields, dict) else {}
+
+
+def subschemas(schema: Any, definitions: bool = True) -> Iterator[tuple[str, Json]]:
+    """Every schema within one, with its dotted path. Follows no `$ref`, and takes no data for a schema."""
+    stack = [("input_schema", schema)]
+    while stack:
+        path, node = stack.pop()
+        if not isinstance(node, dict):
+            continue
+        yield path, node
+        for key, value in reversed(node.items()):
+            if key in _SINGLE:
+                stack.append((f"{path}.{key}", value))
+            elif key in _LISTED and isinstance(value, list):
+                stack += reversed([(f"{path}.{key}.{n}", child) for n, child in enumerate(value)])
+            elif key in _NAMED and isinstance(value, dict) and (definitions or key not in DEFINITIONS):
+                stack += reversed([(f"{path}.{key}.{name}", child) for name, child in value.items()])
+
+
+def _is_schema(value: Any) -> bool:
+    return isinstance(value, dict | bool)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _is_names(value: Any) -> bool:
+    return (
+        isinstance(value, list) and all(isinstance(x, str) for x in value) and len(set(value)) == len(value)
+    )
+
+
+_FORMS: list[tuple[tuple[str, ...], str, Callable[[Any], object]]] = [
+    (
+        ("type",),
+        f"one of {', '.join(TYPES)}",
+        lambda v: v in TYPES or (_is_names(v) and v and {*v} <= {*TYPES}),
+    ),
+    (("required",), "a list of different field names", _is_names),
+    (("enum", "examples"), "a list", lambda v: isinstance(v, list)),
+    (("description", "title", "pattern", "format", "$ref"), "text", lambda v: isinstance(v, str)),
+    (BOUNDS, "a number", _is_number),
+    (_COUNTS, "a whole number, 0 or more", lambda v: _is_number(v) and v >= 0 and v % 1 == 0),
+    (_SINGLE, "a schema", _is_schema),
+    (_LISTED, "a list of schemas", lambda v: isinstance(v, list) and v and all(map(_is_schema, v))),
+    (_NAMED, "an object of schemas", lambda v: isinstance(v, dict) and all(map(_is_schema, v.values()))),
+]
+_FORM_OF = {keyword: (form, fits) for keywords, form, fits in _FORMS for keyword in keywords}
+
+
+def form_errors(schema: Json) -> Iterator[str]:
+    """Common keywords whose value draft 2020-12 forbids.
+
+    jsonschema can tell too, but importing it takes several times as long as the whole of `lint`.
+    """
+    for path, node in subschemas(schema):
+        for keyword, value in node.items():
+            # The SDK's types allow these two to be null at the root.
+            if node is schema and value is None and keyword in ("properties", "required"):
+                continue
+            if keyword in _FORM_OF and not _FORM_OF[keyword][1](value):
+                yield f"{path}.{keyword} must be {_FORM_OF[keyword][0]}, not {shown(value)}."
+
+
+def argument_problems(schema: Json, arguments: Any) -> list[str]:
+    """What is wrong with a call: a sentence for each fault, giving the field, the rule and the value seen.
+
+    A schema that cannot be applied is a problem too, so that unchecked arguments never pass as valid.
+    """
+    try:
+        return violations(schema, arguments)
+    except UnusableSchemaError as error:
+        return [f"The arguments could not be checked against the tool's schema: {error}."]
+
+
+def violations(schema: Json, arguments: Any) -> list[str]:
+    """As `argument_problems`, but raises `UnusableSchemaError` when the fault is the schema's."""
+    try:
+        errors = islice(_validator(json.dumps(schema)).iter_errors(arguments), MAX_PROBLEMS)
+        return list(dict.fromkeys(sentence for error in errors for sentence in _sentences(error)))
+    except Exception as error:  # jsonschema raises almost anything on a malformed schema.
+        reason = (
+            f"$ref {shown(error.ref)} is not in the schema" if hasattr(error, "ref") else shown(str(error))
+        )
+        raise UnusableSchemaError(reason) from error
+
+
+@lru_cache(maxsize=8192)
+def _validator(schema_text: str) -> "Validator":
+    from jsonschema import Draft202012Validator, FormatChecker, validators
+    from referencing import Registry
+
+    schema = {key: value for key, value in json.loads(schema_text).items() if value is not None}
+    dialect = validators.validator_for(schema, default=Draft202012Validator)
+    # With a registry of its own, however empty, jsonschema never fetches a remote $ref.
+    return dialect(schema, registry=Registry(), format_checker=FormatChecker())
+
+
+_RULES = {
+    "type": "be of type {}",
+    "enum": "be one of {}",
+    "const": "be {}",
+    "pattern": "match the pattern {}",
+    "format": "have the format {}",
+    "minimum": "be at least {}",
+    "maximum": "be at most {}",
+    "exclusiveMinimum": "be more than {}",
+    "exclusiveMaximum": "be less than {}",
+    "multipleOf": "be a multiple of {}",
+    "minLength": "have a length of at least {}",
+    "maxLength": "have a length of at most {}",
+    "minItems": "have a length of at least {}",
+    "maxItems": "have a length of at most {}",
+    "anyOf": "match one of {}",
+    "oneOf": "match exactly one of {}",
+}
+_LAYOUTS = {"date": "YYYY-MM-DD", "date-time": "YYYY-MM-DDThh:mm:ssZ", "time": "hh:mm:ssZ"}
+
+
+def _sentences(error: "ValidationError") -> list[str]:
+    def field(*tail: str) -> str:
+        path = ".".join(map(str, [*error.absolute_path, *tail]))
+        return "`" + shown(path).strip('"') + "`" if path else "The input"
+
+    keyword, value = str(error.validator), error.instance
+    rule: Any = error.validator_value
+    if keyword == "required" and isinstance(value, dict):
+        return [f"{field(name)} is required, but was not given." for name in rule if name not in value]
+    if keyword == "additionalProperties" and isinstance(value, dict) and "regex" not in error.message:
+        known = properties(error.schema)
+        allowed = f"The fields are {shown(list(known), 400)}."
+        unknown = [name for name in value if name not in known][:MAX_PROBLEMS]
+        return [
+            f"{field(name)} is not a known field (got {shown(value[name])}). {allowed}" for name in unknown
+        ]
+    wording = _RULES.get(keyword, f"satisfy {keyword}: {{}}") if error.validator else "be left out"
+    layout = f" ({_LAYOUTS[rule]})" if keyword == "format" and rule in _LAYOUTS else ""
+    return [f"{field()} must {wording.format(shown(rule, 400))}{layout}, but got {shown(value)}."]
