@@ -1,0 +1,36 @@
+"""Check an answer against the tool results behind it, with no model. docs/audit.md gives the rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from toolcourse.evals.audit_evidence import gather
+from toolcourse.evals.audit_judge import Judge
+
+
+@dataclass(frozen=True)
+class Span:
+    """Words at fault: `text` is `answer[start:end]`."""
+
+    start: int
+    end: int
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`verdict` is "supported", "unsupported" or "disclosed". Only an unsupported answer has spans."""
+
+    verdict: str
+    answer: str
+    spans: tuple[Span, ...]
+
+
+def audit(
+    question: str, results: Sequence[Mapping[str, Any]], answer: str, lookup_failed: bool = False
+) -> Audit:
+    """Mark what no successful result backs. `lookup_failed` is what you know and the model may not."""
+    judge = Judge(question, gather(question, results, lookup_failed), answer)
+    spans = tuple(Span(start, end, answer[start:end], reason) for start, end, reason in judge.faults())
+    return Audit("unsupported" if spans else "supported" if judge.answered else "disclosed", answer, spans)
