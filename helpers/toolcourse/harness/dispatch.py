@@ -80,7 +80,7 @@ class Toolbox:
     def dispatch(self, calls: Iterable[Json]) -> list[Json]:
         """One `tool_result` for each call, in order. Neighbouring reads run at once; writes run alone."""
         calls = list(calls)
-        # Checking everything first means that a fault in a schema surfaces before any write has run.
+        # Checking everything first means that a malformed call stops the batch before any write has run.
         steps = [self._check(call) for call in calls]
         records: list[Record] = []
         in_doubt: Record | None = None
