@@ -92,6 +92,7 @@ BAD_TABLES = {
     "no_rows.csv": ("request,expected\n", "no requests"),
     "twice.csv": ("request,expected,Expected\na,b,c", "two columns"),
     "latin.csv": (CLEAN.encode("cp1252"), "line 2: not UTF-8"),
+    "wide.csv": ("request,expected" + ",x" * 200, "limit of 200 columns"),
     "empty.csv": ("", "empty"),
     "null.json": ('[{"request": "a", "expected": null}]', "row 1: `expected` is blank"),
     "number.json": ('[{"request": "a", "expected": 0}]', "row 1: `expected` must be"),
@@ -233,7 +234,7 @@ BOTH = [track, weigh]
 
 
 def test_python_files(saved, capsys):
-    path = saved("my tools.py", PYTHON)
+    path = saved("my tools.PY", PYTHON)
     weigh, track = read_tools(path)
     assert weigh["description"] == "Weigh a parcel."
     assert weigh["input_schema"]["properties"]["parcel"]["description"] == "The number on the label."

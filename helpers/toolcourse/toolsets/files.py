@@ -58,6 +58,10 @@ def parse_json(text: str | bytes, where: str) -> Any:
         return plain(json.loads(text, object_pairs_hook=_unique), where)
     except RecursionError:
         raise InputError(f"{where}: {TOO_DEEP}.") from None
+    except json.JSONDecodeError as error:
+        found = shown(error.doc[max(0, error.pos - 15) : error.pos + 15])
+        remedy = "JSON allows no comments, code fences or trailing commas."
+        raise InputError(f"{where}: not valid JSON: {error}, near {found}. {remedy}") from None
     except ValueError as error:
         raise InputError(f"{where}: not valid JSON: {error}.") from None
 

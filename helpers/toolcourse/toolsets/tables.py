@@ -88,9 +88,11 @@ def _workbook(path: Path) -> list[Row]:
             )
         with warnings.catch_warnings(action="ignore"):  # They concern styles, which we do not read.
             for sheet in load_workbook(data, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some writers record a wrong size.
-                values = sheet.iter_rows(max_col=MAX_COLUMNS, values_only=True)
-                grid = enumerate((["" if x is None else str(x) for x in row] for row in values), 1)
+                sheet.reset_dimensions()  # Some writers record a wrong size.
+                values = sheet.iter_rows(values_only=True)
+                grid = enumerate(
+                    (["" if x is None else str(x) for x in row[: MAX_COLUMNS + 1]] for row in values), 1
+                )
                 if header := next(
                     (cells for _, cells in islice(grid, HEADER_WITHIN) if _is_header(cells)), None
                 ):
@@ -150,6 +152,8 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _headings(cells: list[str], where: str) -> list[str]:
+    if any(cells[MAX_COLUMNS:]):
+        raise InputError(f"{where}: more than the limit of {MAX_COLUMNS} columns. Remove some.")
     headings = list(map(_heading, cells))
     seen = set()
     for heading in filter(None, headings):

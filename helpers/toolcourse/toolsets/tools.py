@@ -15,7 +15,7 @@ ToolSource = str | Path | Json | Sequence[Json | Callable[..., Any]]
 
 SCHEMA_KEYS = ("input_schema", "inputSchema", "parameters")
 WRAPPERS = ("tools", "functions", "result")
-PYTHON_FILE = re.compile(r"(.+\.py)(?::([\w, ]+))?")
+PYTHON_FILE = re.compile(r"(.+\.py)(?::([\w, ]+))?", re.IGNORECASE)
 
 
 def read_tools(source: ToolSource, timeout: float = 30) -> list[Json]:
@@ -78,7 +78,7 @@ def _converted(entry: Json) -> Json:
         return entry
     openai = entry.get("type") == "function" or "function" in entry
     entry = _without_nulls(entry["function"] if isinstance(entry.get("function"), dict) else entry)
-    tool = {key: entry[key] for key in ("name", "description") if key in entry}
+    tool: Json = {key: entry[key] for key in ("name", "description") if key in entry}
     schema = next((entry[key] for key in SCHEMA_KEYS if key in entry), None)
     if openai and schema in (None, {}):  # OpenAI's way of saying that a function takes no arguments.
         schema = {"type": "object", "properties": {}}

@@ -1,0 +1,70 @@
+"""What broke a cached prefix. The cache covers tools, then system, then messages, in that order."""
+
+import json
+from itertools import zip_longest
+from typing import Any
+
+from toolcourse.api.schemas import shown
+from toolcourse.base import Json
+
+EVERYTHING = "Nothing cached can be reused."
+
+
+def prefix_change(before: Json, after: Json) -> str | None:
+    """The first change that spoils the cache, or None if `after` only carries on from `before`.
+
+    The whole of `before` is taken to be cached, so moving a `cache_control` mark is no change.
+    """
+    old, new = before.get("model"), after.get("model")
+    if old != new:
+        return f"The model changed from {shown(old)} to {shown(new)}. {EVERYTHING}"
+    if change := _tools_change(_loaded(before), _loaded(after)):
+        return f"{change} {EVERYTHING}"
+    if _blocks(before.get("system")) != _blocks(after.get("system")):
+        return "The system prompt changed. Only the cached tools can be reused."
+    for setting, default in (("tool_choice", {"type": "auto"}), ("thinking", None)):
+        if (before.get(setting) or default) != (after.get(setting) or default):
+            return f"{setting} changed. The cached messages cannot be reused."
+    later = _conversation(after)
+    for position, (n, block) in enumerate(_conversation(before)):
+        if position >= len(later) or later[position][1] != block:
+            return f"messages.{n} was changed or removed. The cache cannot be reused from there on."
+    return None
+
+
+def _loaded(request: Json) -> list[Json]:
+    """Deferred tools stay out of the model's context, and so out of the prefix."""
+    return [tool for tool in request.get("tools") or () if not tool.get("defer_loading")]
+
+
+def _tools_change(before: list[Json], after: list[Json]) -> str | None:
+    old, new = (
+        [shown(tool.get("name", tool.get("type")), 140) for tool in tools] for tools in (before, after)
+    )
+    for first, second, was, now in zip_longest(old, new, before, after):
+        if first != second:
+            if first and first not in new:
+                return f"The tool {first} was removed."
+            if second not in old:
+                return f"The tool {second} was added."
+            return f"The order of the tools changed: {second or 'nothing'} is where {first or 'nothing'} was."
+        for key in was | now:
+            # Compared as text, since the order of a schema's keys reaches the prompt.
+            if key != "cache_control" and json.dumps(was.get(key)) != json.dumps(now.get(key)):
+                order = "order of keys in the " if was.get(key) == now.get(key) else ""
+                return f"The {order}{key} of the tool {first} changed."
+    return None
+
+
+def _conversation(request: Json) -> list[tuple[int, tuple[str, Json]]]:
+    messages = enumerate(request.get("messages") or ())
+    return [(n, (message["role"], block)) for n, message in messages for block in _blocks(message["content"])]
+
+
+def _blocks(content: Any) -> list[Json]:
+    blocks = [{"type": "text", "text": content}] if content and isinstance(content, str) else content or []
+    # dict() also takes the SDK's own blocks, as found in `reply.content`.
+    kept = [
+        {k: v for k, v in dict(block).items() if k != "cache_control" and v is not None} for block in blocks
+    ]
+    return [block | {"input": json.dumps(block["input"])} if "input" in block else block for block in kept]

@@ -1,0 +1,159 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from toolcourse.toolsets.descriptions import PARTS, description_parts
+from toolcourse.toolsets.lint import lint
+
+SENTENCES = {
+    "job": "Locates a parcel within the courier network.",
+    "when": "Use it when a customer asks where a delivery has got to.",
+    "parameters": "label_no is the twelve digits under the barcode.",
+    "returns": "Returns the latest depot and scan time.",
+    "boundary": "Do not use it for past scans: use parcel_history instead.",
+}
+FULL = " ".join(SENTENCES.values())
+
+
+def tool(name, description, **fields):
+    return {
+        "name": name,
+        "description": description,
+        "input_schema": {"type": "object", "properties": fields},
+    }
+
+
+def parts(description):
+    subject = tool("parcel_status", description, label_no={"type": "string"})
+    found = description_parts(subject, [subject, tool("parcel_history", "")])
+    assert list(found) == list(PARTS)
+    return {part for part, present in found.items() if present}
+
+
+def rules(*tools):
+    return [advice.rule for advice in lint(tools).advice]
+
+
+@given(st.sets(st.sampled_from(list(PARTS)[1:])))
+def test_each_sentence_supplies_its_own_part_and_no_other(chosen):
+    assert parts(" ".join(text for part, text in SENTENCES.items() if part in {"job", *chosen})) == {
+        "job",
+        *chosen,
+    }
+
+
+@pytest.mark.parametrize(
+    "text", ["", "Gets the status of a parcel.", "Returns parcel status.", "Parcel status information"]
+)
+def test_repeating_the_name_supplies_nothing(text):
+    assert parts(text) == set()
+
+
+@pytest.mark.parametrize(
+    ("part", "text", "present"),
+    [
+        ("when", "Best for questions about late deliveries.", True),
+        ("when", "If someone wonders where their box is, this is the one.", True),
+        ("when", "Call this first for any delivery complaint; for old scans, see parcel_history.", True),
+        ("when", "Don't use this for refunds.", False),
+        ("when", "Use parcel_history when asked about old scans.", False),
+        ("job", "Use it when a customer asks about a delivery.", False),
+        ("job", "Use this to locate a box in the network.", True),
+        ("returns", "You get the depot and the time.", True),
+        ("returns", "The response contains a depot code.", True),
+        ("returns", "parcel_history returns every depot scan.", False),
+        ("parameters", "Takes the label no. printed under the barcode.", True),
+        ("boundary", "For old scans, parcel_history is better.", True),
+        ("boundary", "Do not use it for old scans.", False),
+        ("boundary", "Use parcel_history_v2 instead.", False),
+    ],
+)
+def test_varied_wording(part, text, present):
+    assert (part in parts(text)) == present
+
+
+def test_a_good_tool_gets_no_advice():
+    assert rules(tool("parcel_status", FULL, label_no={"type": "string"})) == []
+    assert rules({"type": "web_search_20250305", "name": "web_search"}) == []
+
+
+def test_a_confusable_pair_must_name_each_other_both_ways():
+    a, b = "Gets the status of a payroll run.", "Gets the checks of a payroll run."
+
+    def pair(first, second):
+        report = lint([tool("payroll_run_status", first), tool("payroll_run_checks", second)])
+        return [advice.tool for advice in report.advice if advice.rule == "confusable"]
+
+    assert pair(a, b) == ["payroll_run_status"]
+    assert pair(a + " See payroll_run_checks.", b) == ["payroll_run_checks"]
+    assert pair(a + " See payroll_run_checks.", b + " See payroll_run_status.") == []
+
+
+def test_opposite_actions_and_other_subjects_are_not_confusable():
+    names = ["create_storage_bucket", "delete_storage_bucket", "get_weather"]
+    assert "confusable" not in rules(*(tool(name, name.replace("_", " ")) for name in names))
+
+
+def test_a_pair_is_found_far_apart_in_a_large_set():
+    crowd = [tool(f"get_thing{n}", f"Gets topic{n} and subject{n}.") for n in range(600)]
+    ends = [tool(name, "Looks up an invoice by number.") for name in ("find_invoice", "lookup_invoice")]
+    [advice] = [a for a in lint([ends[0], *crowd, ends[1]]).advice if a.rule == "confusable"]
+    assert advice.tool == "find_invoice" and "lookup_invoice" in advice.message
+
+
+@pytest.mark.parametrize(
+    ("text", "closed"),
+    [
+        ("One of open, closed, merged.", True),
+        ("Either asc or desc.", True),
+        ("Speed: 'standard' or 'express'", True),
+        ("The verdict, READY, REVIEW or BLOCKED", True),
+        ("Leave type: annual, sick or parental.", True),
+        ("A city, e.g. 'Leeds' or 'York'.", False),
+        ("The user or team that owns it.", False),
+        ("An id, as returned by 'list_items' or 'add_item'.", False),
+        ("Must be a full path, starting at the root.", False),
+    ],
+)
+def test_closed_sets_left_in_prose(text, closed):
+    field = {"type": "string", "description": text}
+    assert rules(tool("t", FULL, x=field)) == ["closed-set"] * closed
+    assert rules(tool("t", FULL, x=field | {"enum": ["a"]})) == []
+
+
+def test_advice_is_ranked_and_apart_from_errors():
+    report = lint([tool("thin", "Thin."), tool("vague", FULL, q={}), tool("bad name", "")])
+    data = json.loads(json.dumps(report.to_json()))
+    assert data["tools"] == 3
+    assert [(error["tool"], list(error)) for error in data["errors"]] == [("bad name", ["tool", "message"])]
+    assert [(advice["tool"], advice["rule"]) for advice in data["advice"]] == [
+        ("bad name", "no-description"),
+        ("vague", "undescribed-field"),
+        ("thin", "missing-parts"),
+    ]
+
+
+def test_the_text_is_short_and_cannot_drive_a_terminal():
+    report = lint([tool(f"t{n}\x1b[2J" if n == 0 else f"t{n}", "") for n in range(100)])
+    assert "and 95 more" in report.text() and "\x1b" not in report.text()
+    assert "t99" in report.text(per_rule=None)
+
+
+def test_broken_definitions_are_reported_not_raised():
+    broken = [{}, {"name": 3, "description": [], "input_schema": {"type": "object", "properties": {"a": 1}}}]
+    assert {error.tool for error in lint(broken).errors} == {"tools[0]", "tools[1]"}
+
+
+def test_lint_loads_no_heavy_library():
+    code = f"""
+import sys
+from toolcourse.toolsets.lint import lint
+from toolcourse.toolsets.tools import read_tools
+lint(read_tools({[tool("t", FULL)]}))
+print(sorted({{"anthropic", "jsonschema", "mcp", "numpy", "yaml"}} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
