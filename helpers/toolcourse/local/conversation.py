@@ -1,0 +1,125 @@
+"""A Messages request as plain values, or the reason that it is refused."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from toolcourse.api.rules import conversation_errors, tool_errors
+from toolcourse.base import Json
+
+_FIELDS = {"model", "max_tokens", "messages", "system", "tools", "tool_choice", "metadata"}
+_TOOL_FIELDS = {"name", "description", "input_schema", "input_examples"}
+# Spelling out a default asks for nothing.
+_DEFAULTS = {"stream": False, "strict": False, "defer_loading": False, "type": "custom"}
+
+
+class Refusal(Exception):
+    """Becomes a 400."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A past tool call, with what came back."""
+
+    name: str
+    arguments: Json
+    result: str
+    is_error: bool
+
+
+@dataclass(frozen=True)
+class Said:
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Conversation:
+    events: tuple[Said | Call, ...]
+    tools: tuple[Json, ...] = ()
+    system: str = ""
+    choice: str = "auto"
+    forced: str = ""
+    parallel: bool = True
+
+    @property
+    def awaiting_results(self) -> bool:
+        """Whether the last thing to happen was a tool's result."""
+        return isinstance(self.events[-1], Call)
+
+
+def parse(body: Json) -> Conversation:
+    _refuse_unknown(body, _FIELDS)
+    tools, messages = body.get("tools") or [], body.get("messages")
+    if not isinstance(tools, list) or not isinstance(messages, list) or not messages:
+        raise Refusal("messages must be a list of at least one message, and tools a list")
+    if problems := [f"{f.tool}: {f.message}" for f in tool_errors(tools)] + conversation_errors(messages):
+        raise Refusal("; ".join(problems[:5]))
+    for tool in tools:
+        if tool.get("type") not in (None, "custom"):
+            raise _lacks(f"the tool type {tool['type']}")
+        _refuse_unknown(tool, _TOOL_FIELDS)
+    if messages[-1]["role"] != "user":
+        raise _lacks("assistant prefill")
+    choice = body.get("tool_choice") or {"type": "auto"}
+    if not isinstance(choice, dict) or choice.get("type") not in ("auto", "any", "tool", "none"):
+        raise Refusal("tool_choice.type must be auto, any, tool or none")
+    if choice["type"] == "any" and not tools:
+        raise Refusal("tool_choice any needs at least one tool")
+    if choice["type"] == "tool" and choice.get("name") not in [tool["name"] for tool in tools]:
+        raise Refusal(f"tool_choice names {choice.get('name')!r}, which is not in tools")
+    return Conversation(
+        events=_events(messages),
+        tools=tuple(tools),
+        system=_text(body.get("system")),
+        choice=choice["type"],
+        forced=choice.get("name", ""),
+        parallel=not choice.get("disable_parallel_tool_use"),
+    )
+
+
+def _lacks(feature: str) -> Refusal:
+    return Refusal(f"The local endpoint does not support {feature}. It needs the claude back end.")
+
+
+def _refuse_unknown(fields: Json, known: set[str]) -> None:
+    for name, value in fields.items():
+        if name not in known and value is not None and value != _DEFAULTS.get(name):
+            raise _lacks(name)
+
+
+def _blocks(content: Any) -> list[Json]:
+    blocks: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
+        raise Refusal("content must be a string or a list of blocks")
+    if any(block.get("cache_control") for block in blocks):
+        raise _lacks("cache_control")
+    return blocks
+
+
+def _text(content: Any) -> str:
+    blocks = _blocks(content)
+    for block in blocks:
+        if block.get("type") != "text":
+            raise _lacks(f"{block.get('type')} blocks")
+        if not isinstance(block.get("text"), str):
+            raise Refusal("a text block needs text")
+    return "\n".join(block["text"] for block in blocks)
+
+
+def _events(messages: list[Json]) -> tuple[Said | Call, ...]:
+    events: list[Said | Call] = []
+    calls: dict[str, Json] = {}
+    for message in messages:
+        for block in _blocks(message["content"]):
+            if block.get("type") == "tool_use":
+                calls[block["id"]] = block
+            elif block.get("type") == "tool_result":
+                call, failed = calls[block["tool_use_id"]], bool(block.get("is_error"))
+                events.append(Call(call["name"], call["input"], _text(block.get("content")), failed))
+            elif events and isinstance(last := events[-1], Said) and last.role == message["role"]:
+                events[-1] = Said(last.role, f"{last.text}\n{_text([block])}")
+            else:
+                events.append(Said(message["role"], _text([block])))
+    if not events:
+        raise Refusal("messages must not be empty")
+    return tuple(events)

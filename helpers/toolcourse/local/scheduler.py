@@ -1,0 +1,68 @@
+"""Feeds the engine: a request joins the running batch as it arrives, and leaves as it finishes."""
+
+import queue
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from toolcourse.local.probes import Probe, Program, Reading, T
+
+if TYPE_CHECKING:
+    from toolcourse.local.engine import Engine
+
+
+@dataclass
+class _Job:
+    program: Program[Any]
+    future: "Future[Any]"
+    probe: Probe | None = None
+
+    def advance(self, readings: Any) -> None:
+        try:
+            self.probe = self.program.send(readings)
+        except StopIteration as stop:
+            self.finish(stop.value)
+        except Exception as error:
+            self.finish(error)
+
+    def finish(self, outcome: Any) -> None:
+        self.probe = None
+        if self.future.set_running_or_notify_cancel():
+            settle = self.future.set_exception if isinstance(outcome, Exception) else self.future.set_result
+            settle(outcome)
+
+
+class Scheduler:
+    """Owns the engine's one thread. Cancelling a future drops its work."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._arrivals: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def submit(self, program: Program[T]) -> "Future[T]":
+        job = _Job(program, Future())
+        self._arrivals.put(job)
+        return job.future
+
+    def _work(self) -> None:
+        jobs: list[_Job] = []
+        while True:
+            with suppress(queue.Empty):
+                while True:
+                    jobs.append(self._arrivals.get(block=not jobs))
+                    jobs[-1].advance(None)
+            if jobs := [job for job in jobs if job.probe and not job.future.cancelled()]:
+                self._step(jobs)
+
+    def _step(self, jobs: list[_Job]) -> None:
+        try:
+            results: list[list[Reading]] = self._engine.step([job.probe for job in jobs if job.probe])
+        except Exception as error:
+            for job in jobs:
+                job.finish(error)
+        else:
+            for job, readings in zip(jobs, results, strict=False):
+                job.advance(readings)
