@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolcourse.evals.audit import audit
-from toolcourse.evals.audit_clauses import LONGEST, clauses
+from toolcourse.evals.audit.clauses import LONGEST, clauses
 
 QUESTION = "How much overtime did the warehouse team work in P-2026-0417?"
 HOURS = {"warehouse": 62, "support": 18.5, "finance": 7}

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from math import isfinite
 
-from toolcourse.evals.audit_evidence import Row, columns
-from toolcourse.evals.audit_text import Figure, figures, pattern
+from toolcourse.evals.audit.evidence import Row, columns
+from toolcourse.evals.audit.text import Figure, figures, pattern
 
 # With more operands than this, nearly any number is the sum or difference of two of them.
 OPERANDS = 10

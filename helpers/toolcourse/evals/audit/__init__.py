@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcourse.evals.audit_evidence import gather
-from toolcourse.evals.audit_judge import Judge
+from toolcourse.evals.audit.evidence import gather
+from toolcourse.evals.audit.judge import Judge
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from functools import cache
 from itertools import islice
 from statistics import fmean
 
-from toolcourse.evals.audit_clauses import NOT, TALK
-from toolcourse.evals.audit_evidence import Evidence, Row, columns
-from toolcourse.evals.audit_numbers import MEAN, OPERANDS, ROUGHLY, Numbers, returned, totals, worked_out
-from toolcourse.evals.audit_text import MONTHS, Figure, figures, names, pattern, stem, stems, vocabulary
+from toolcourse.evals.audit.clauses import NOT, TALK
+from toolcourse.evals.audit.evidence import Evidence, Row, columns
+from toolcourse.evals.audit.numbers import MEAN, OPERANDS, ROUGHLY, Numbers, returned, totals, worked_out
+from toolcourse.evals.audit.text import MONTHS, Figure, figures, names, pattern, stem, stems, vocabulary
 
 OTHERWISE = "the result says otherwise"
 YES_NO = pattern(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from toolcourse.evals.audit_text import pattern, stems, vocabulary
+from toolcourse.evals.audit.text import pattern, stems, vocabulary
 
 # "blank" says that the tool gave nothing back; "aside" is advice, a question, a courtesy or a possibility.
 Role = Literal["claim", "disclosure", "blank", "aside"]

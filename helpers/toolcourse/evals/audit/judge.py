@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from toolcourse.evals.audit_claims import COMMENT, MOOD, MOODS, NEGATION, NONE, NOUN, YES_NO, Facts
-from toolcourse.evals.audit_clauses import DATA, MACHINE, OUTAGE, PLAIN, TALK, VERB, Clause, clauses
-from toolcourse.evals.audit_evidence import Evidence
-from toolcourse.evals.audit_numbers import Numbers
-from toolcourse.evals.audit_text import Figure, figures, pattern, stems
+from toolcourse.evals.audit.claims import COMMENT, MOOD, MOODS, NEGATION, NONE, NOUN, YES_NO, Facts
+from toolcourse.evals.audit.clauses import DATA, MACHINE, OUTAGE, PLAIN, TALK, VERB, Clause, clauses
+from toolcourse.evals.audit.evidence import Evidence
+from toolcourse.evals.audit.numbers import Numbers
+from toolcourse.evals.audit.text import Figure, figures, pattern, stems
 
 Fault = tuple[int, int, str]
 

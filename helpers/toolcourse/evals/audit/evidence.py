@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolcourse.evals.audit_text import figures, names, pattern
+from toolcourse.evals.audit.text import figures, names, pattern
 
 NOTHING = pattern(
     r"""^\W*(?:no|0|zero|nothing|none|null|not found)|(?:no|0) (?:\w+ ){0,2}(?:match\w*|results?|rows|
