@@ -1,0 +1,50 @@
+"""The `toolcourse` command. Each command is the function of its own name, in the module of that name.
+
+A command returns 1 for a finding, and 0 or None otherwise. It raises `CourseError` when it cannot finish.
+"""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from toolcourse.base import CourseError
+from toolcourse.cli.output import note, tolerate_any_encoding
+
+COMMANDS = {
+    "start": "Copy the notebooks to a folder of yours, and open JupyterLab there.",
+    "doctor": "Check the set-up, and say how to mend each problem.",
+    "record": "Run the notebooks on a live model, and save its answers.",
+    "verify": "Run the notebooks, and report which of their claims hold.",
+    "lint": "Check a tool set for what the API rejects, and advise on the rest.",
+    "measure": "Measure how often a model picks the right tool.",
+    "drill": "Make tools fail, and report what the model then tells the user.",
+    "suggest": "Ask the model to rewrite the most confused tools, and measure the rewrites.",
+}
+
+app = App(
+    name="toolcourse",
+    help="A course on designing tools for language models.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    print_error=False,
+    exit_on_error=False,
+    suppress_keyboard_interrupt=False,
+)
+for place, (command, summary) in enumerate(COMMANDS.items()):
+    # Named and not imported, so that no command waits for another's libraries.
+    app.command(f"toolcourse.cli.{command}:{command}", name=command, help=summary, sort_key=place)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """The exit status: 0 fine, 1 a finding, 2 bad input or set-up, or a run that did not finish."""
+    tolerate_any_encoding()
+    try:
+        return int(app(sys.argv[1:] if arguments is None else list(arguments)) or 0)
+    except CycloptsError as error:
+        note(f"{error}\nAdd --help to see what the command takes.")
+    except (CourseError, OSError) as error:
+        note(str(error))
+    except KeyboardInterrupt:
+        note("Stopped before the end. Every answer received so far is saved.")
+    return 2

@@ -1,0 +1,63 @@
+"""`toolcourse record`: run the notebooks on a live model, and store their outputs on request."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from toolcourse.base import CourseError, InputError
+from toolcourse.cli.options import DEFAULT, Backend
+from toolcourse.cli.output import note, say
+from toolcourse.client.settings import Settings
+from toolcourse.lessons import notebook_files
+
+
+def record(
+    *notebooks: Annotated[str, Parameter(name="NOTEBOOK")], refresh: bool = False, backend: Backend = DEFAULT
+) -> None:
+    """Run the notebooks on a live model, and save its answers.
+
+    Parameters
+    ----------
+    notebooks
+        Numbers, names or paths. The whole course by default.
+    refresh
+        Then replay the answers, and store the outputs in the notebooks. On replay, do only that.
+    """
+    paths, settings = notebook_files.find(notebooks), backend.settings()
+    if settings.backend != "replay":
+        settings = Settings(cassettes=_record(paths, replace(settings, resume=True)))
+    elif not refresh:
+        raise InputError(
+            "Recording needs a live model: add --backend local (free) or --backend claude (needs a key). "
+            "To store the outputs of recordings that you have, add --refresh."
+        )
+    if refresh:
+        _refresh(paths, settings)
+
+
+def _record(paths: list[Path], settings: Settings) -> Path:
+    from toolcourse.client.backends import Live
+    from toolcourse.client.model import RECORDING
+    from toolcourse.lessons import runner
+
+    cassettes = Live(settings).cassettes
+    before = len(cassettes.files())
+    runner.run_live(paths, settings, note, {RECORDING: "1"})
+    total = len(cassettes.files())
+    say(f"Answers from {cassettes.model}: {total - before:,} new, {total:,} in all, in {cassettes.folder}")
+    return cassettes.folder
+
+
+def _refresh(paths: list[Path], settings: Settings) -> None:
+    from toolcourse.lessons import runner
+
+    before = {path: path.read_bytes() for path in paths}
+    notebooks = runner.replay(paths, settings, note)
+    edited = [path.name for path in paths if path.read_bytes() != before[path]]
+    if edited:
+        raise CourseError(f"{', '.join(edited)} changed during the run, so nothing was stored. Run it again.")
+    for path, notebook in zip(paths, notebooks, strict=True):
+        notebook_files.store(path, notebook)
+        say(f"Stored the outputs of {path.name}")

@@ -1,0 +1,67 @@
+"""Finding, reading and storing notebooks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from toolcourse.base import CourseError, InputError
+from toolcourse.paths import course_root, write_atomically
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+
+Notebook = Any  # nbformat's nested dicts, whose keys are also attributes
+
+
+def originals() -> Path:
+    return course_root() / "notebooks"
+
+
+def course_files() -> list[Path]:
+    """The notebooks and what they read, as paths inside `originals()`."""
+    paths = (path.relative_to(originals()) for path in originals().rglob("*") if path.is_file())
+    return sorted(path for path in paths if not any(part.startswith((".", "__")) for part in path.parts))
+
+
+def find(wanted: Sequence[str] = ()) -> list[Path]:
+    """Notebooks given by number, name, path or folder; with none given, the whole course."""
+    course = sorted(originals().glob("*.ipynb"))
+    if not (wanted or course):
+        raise CourseError(f"There are no notebooks in {originals()}. Install the course again.")
+    return list(dict.fromkeys(path for word in wanted for path in _matching(word, course))) or course
+
+
+def _matching(word: str, course: list[Path]) -> list[Path]:
+    path = Path(word).expanduser().resolve()
+    if path.is_file():
+        return [path]
+    found = [p for p in course if word.zfill(2) in (p.name, p.stem, *p.stem.split("_", 1))]
+    if found := found or sorted(path.glob("*.ipynb")):
+        return found
+    names = ", ".join(p.stem for p in course)
+    raise InputError(f"There is no notebook {word!r}. Give a path, or the number or name of one of: {names}.")
+
+
+def read(path: Path) -> Notebook:
+    import nbformat
+
+    try:
+        notebook = nbformat.reads(path.read_text("utf-8-sig"), 4)  # type: ignore[no-untyped-call]
+        if all(cell.cell_type and isinstance(cell.source, str) for cell in notebook.cells):
+            return notebook
+    except (ValueError, AttributeError, TypeError, nbformat.ValidationError):
+        pass
+    raise InputError(f"{path} is not a notebook, or is damaged. Restore it, or give an .ipynb file.")
+
+
+def store(path: Path, notebook: Notebook) -> None:
+    """Save a notebook with its outputs, and with nothing that belongs to one run or one machine."""
+    import nbformat
+
+    notebook.metadata.pop("widgets", None)
+    notebook.metadata.update(kernelspec=KERNEL, language_info={"name": "python"})
+    for cell in notebook.cells:
+        cell.metadata.pop("execution", None)
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(WIDGET_VIEW, None)  # its static stand-in remains
+    write_atomically(path, nbformat.writes(notebook) + "\n")  # type: ignore[no-untyped-call]
