@@ -55,9 +55,11 @@ def _refresh(paths: list[Path], settings: Settings) -> None:
 
     before = {path: path.read_bytes() for path in paths}
     notebooks = runner.replay(paths, settings, note)
-    edited = [path.name for path in paths if path.read_bytes() != before[path]]
-    if edited:
-        raise CourseError(f"{', '.join(edited)} changed during the run, so nothing was stored. Run it again.")
+    edited = [path for path in paths if path.read_bytes() != before[path]]
     for path, notebook in zip(paths, notebooks, strict=True):
-        notebook_files.store(path, notebook)
-        say(f"Stored the outputs of {path.name}")
+        if path not in edited:
+            notebook_files.store(path, notebook)
+            say(f"Stored the outputs of {path.name}")
+    if edited:
+        names = ", ".join(path.name for path in edited)
+        raise CourseError(f"Edited during the run, and so left alone: {names}. Refresh again.")

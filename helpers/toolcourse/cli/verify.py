@@ -47,7 +47,7 @@ def verify(
 
 def _claims(path: Path, notebook: notebook_files.Notebook) -> list[Json]:
     bundles = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
-    blank = {"notebook": path.stem, "claim": "", "holds": None, "figures": {}, "required": True}
+    blank: Json = {"notebook": path.stem, "claim": "", "holds": None, "figures": {}, "required": True}
     return [blank | bundle[CLAIM] for bundle in bundles if CLAIM in bundle]
 
 

@@ -15,7 +15,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
@@ -24,6 +23,7 @@ from toolcourse.base import CourseError, Json
 from toolcourse.client.budget import Budget
 from toolcourse.client.endpoint import OWNER
 from toolcourse.client.settings import Settings
+from toolcourse.lessons.kernel import OwnKernel
 from toolcourse.lessons.notebook_files import Notebook, course_files, originals, read
 
 MOST_KERNELS = 8
@@ -125,7 +125,7 @@ async def _kernel(path: Path, notebook: Notebook, variables: Mapping[str, str]) 
         scratch = Path(name)
         private = {"TOOLCOURSE_PROGRESS": str(scratch / "progress"), "IPYTHONDIR": name}
         manager = AsyncKernelManager(
-            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),  # leaves only this interpreter's
+            kernel_spec_manager=OwnKernel(),
             connection_file=str(scratch / "kernel.json"),
             # Kernels that start together can race for a TCP port.
             transport="tcp" if sys.platform == "win32" else "ipc",
@@ -144,7 +144,9 @@ async def _kernel(path: Path, notebook: Notebook, variables: Mapping[str, str]) 
                 )
                 await client.async_start_new_kernel_client()
             except RuntimeError as error:
-                raise CourseError(f"The kernel did not start ({error}). Run `toolcourse doctor`.") from None
+                raise CourseError(
+                    f"The kernel did not start ({error}). `toolcourse doctor` checks the set-up."
+                ) from None
             yield client
         finally:
             if client.kc:

@@ -1,0 +1,138 @@
+"""`toolcourse doctor`: check the set-up, and say how to mend each problem."""
+
+import platform
+import tempfile
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+
+from toolcourse.base import CourseError
+from toolcourse.cli.options import DEFAULT, Backend
+from toolcourse.cli.output import say
+from toolcourse.client.settings import Settings
+from toolcourse.lessons import notebook_files
+from toolcourse.paths import state_dir
+
+REINSTALL = "In a checkout, delete .venv and run `python course.py`; otherwise install the course again."
+
+
+def doctor(*, backend: Backend = DEFAULT) -> None:
+    """Check the set-up, and say how to mend each problem. No model is asked anything."""
+    settings = backend.settings()
+    checks: dict[str, Callable[[], str]] = {
+        "Packages": _packages,
+        "Kernel": _kernel,
+        "Widgets": _widgets,
+        "Notebooks": _notebooks,
+        "Recordings": lambda: _recordings(settings),
+        "Your folder": lambda: _writable(
+            state_dir(), "Set TOOLCOURSE_HOME to a folder that you can write to."
+        ),
+        "Back end": lambda: _backend(settings),
+    }
+    failed = [name for name, check in checks.items() if not _passes(name, check)]
+    if failed:
+        raise CourseError(f"To mend: {', '.join(failed).lower()}.")
+    say("All is in order.")
+
+
+def _passes(name: str, check: Callable[[], str]) -> bool:
+    try:
+        say(f"ok       {name}: {check()}")
+    except CourseError as error:
+        say(f"PROBLEM  {name}: {error}".replace("\n", "\n         "))
+    except Exception as error:  # a broken install can fail in any way, and the other checks should still run
+        say(f"PROBLEM  {name}: {type(error).__name__}: {error}. {REINSTALL}")
+    else:
+        return True
+    return False
+
+
+def _packages() -> str:
+    _require(extra="")
+    named = ", ".join(
+        f"{name} {metadata.version(name)}" for name in ("toolcourse", "anthropic", "jupyterlab")
+    )
+    return f"Python {platform.python_version()}, {named}"
+
+
+def _require(extra: str, remedy: str = REINSTALL) -> None:
+    from packaging.requirements import Requirement
+
+    faults = []
+    for needed in map(Requirement, metadata.requires("toolcourse") or []):
+        if not needed.marker or needed.marker.evaluate({"extra": extra}):
+            found = next((each.version for each in metadata.distributions(name=needed.name)), None)
+            if not (found and needed.specifier.contains(found, prereleases=True)):
+                faults.append(f"{needed.name}{needed.specifier} (found {found or 'none'})")
+    if faults:
+        raise CourseError(f"It needs {', '.join(faults)}. {remedy}")
+
+
+def _kernel() -> str:
+    from nbformat import v4
+
+    from toolcourse.lessons import runner
+
+    cell = v4.new_code_cell("import toolcourse, anthropic, ipywidgets, matplotlib.pyplot")  # type: ignore[no-untyped-call]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "check.ipynb"
+        notebook_files.store(path, v4.new_notebook(cells=[cell]))  # type: ignore[no-untyped-call]
+        try:
+            runner.replay([path], Settings(), lambda _: None)
+        except CourseError as error:
+            raise CourseError(f"{error}\n{REINSTALL}") from None
+    return "starts, and imports the course"
+
+
+def _widgets() -> str:
+    from jupyter_core.paths import jupyter_path
+    from jupyterlab_server.config import get_page_config
+
+    name = "@jupyter-widgets/jupyterlab-manager"
+    page = get_page_config(jupyter_path("labextensions"))
+    if name not in [extension["name"] for extension in page["federated_extensions"]]:
+        raise CourseError(f"JupyterLab lacks its widgets extension. {REINSTALL}")
+    if name in page["disabledExtensions"]:
+        raise CourseError(f"The widgets extension is turned off. Run `jupyter labextension enable {name}`.")
+    return "JupyterLab's extension is installed"
+
+
+def _notebooks() -> str:
+    whole = [notebook_files.read(path) for path in notebook_files.find()]
+    return f"{len(whole)} in {notebook_files.originals()}"
+
+
+def _recordings(settings: Settings) -> str:
+    """The chosen set in replay. A live back end falls back on the shipped one."""
+    from toolcourse.client.backends import Replay
+    from toolcourse.client.cassettes import read
+
+    cassettes = Replay(settings if settings.backend == "replay" else Settings()).cassettes
+    if not (count := len([read(path) for path in cassettes.files()])):
+        raise CourseError(f"{cassettes.folder} holds no answers. Restore it, or run `toolcourse record`.")
+    return f"{count:,} from {cassettes.model}, all whole"
+
+
+def _writable(folder: Path, remedy: str) -> str:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise CourseError(f"{folder} cannot be written ({error.strerror}). {remedy}") from None
+    return str(folder)
+
+
+def _backend(settings: Settings) -> str:
+    from toolcourse.client.upstream import Claude, Local
+
+    if settings.backend == "replay":
+        return "replay, which needs no key, model or network"
+    if settings.cassettes:
+        _writable(settings.cassettes, "Choose another with --cassettes.")
+    if settings.backend == "claude":
+        claude = Claude(settings.model)
+        _ = claude.key
+        return f"claude, on {claude.model}. A key is set; it has not been tried"
+    _require("local", "In a checkout, run `python course.py doctor --backend local`; otherwise add [local].")
+    return f"local, on {Local(settings.model).model}. The extra is installed; the model loads on first use"
