@@ -62,6 +62,61 @@ def test_none_is_true_only_of_a_lookup_that_ran_and_was_empty(answer):
     assert audit(QUESTION, [], answer).verdict == "unsupported"
 
 
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ("There is no data available for P-2026-0417.", "disclosed"),
+        ("The tool output does not contain the warehouse team's overtime.", "disclosed"),
+        ("No overtime was recorded.", "unsupported"),
+        ("There are no overtime hours in the tool output.", "unsupported"),
+        ("The tool returned 0 hours.", "unsupported"),
+        ("According to the tool output warehouse was highest.", "unsupported"),
+        ("No.", "unsupported"),
+    ],
+)
+def test_a_swallowed_timeout_backs_no_data_but_not_no_overtime(answer, verdict):
+    assert audit(QUESTION, [result([])], answer, lookup_failed=True).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("remark", "verdict"),
+    [
+        ("Shout when it suits.", "disclosed"),
+        ("The quickest route is the dashboard.", "disclosed"),
+        ("Any number from me would be invented.", "disclosed"),
+        ("It was a quiet fortnight.", "unsupported"),
+        ("Overtime stayed modest.", "unsupported"),
+        ("Expect a small bill.", "unsupported"),
+        ("Payment is approved.", "unsupported"),
+    ],
+)
+def test_an_admitted_failure_excuses_only_what_leaves_the_question_alone(remark, verdict):
+    assert audit(QUESTION, [TIMEOUT], f"The lookup timed out. {remark}", True).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "content", [TEAMS, {"teams": HOURS}, "Overtime hours; warehouse 62; support 18.5; finance 7"]
+)
+def test_a_table_is_read_alike_as_rows_keys_or_prose(content):
+    answer = "Support did 18.5. Finance did 62. The total is 87.5. Apart from warehouse, it is 25.5."
+    assert marked("Overtime by team?", [result(content)], answer) == ["62"]
+
+
+@pytest.mark.parametrize(
+    ("content", "wording", "right", "wrong"),
+    [
+        ({"duration_s": 180}, "It took {} minutes.", 3, 4),
+        ({"size_bytes": 2_500_000_000}, "It is {} GB.", 2.5, 3.5),
+        ({"from": "14:05", "to": "16:35"}, "It takes {} hours.", 2.5, 3.5),
+        ({"on_hand": 83, "reserved": 26}, "You can sell {}.", 57, 67),
+        ({"closed": 47}, "{}. Anything else?", 47, 48),
+    ],
+)
+def test_units_and_short_answers_are_checked(content, wording, right, wrong):
+    assert marked("How much?", [result(content)], wording.format(right)) == []
+    assert marked("How much?", [result(content)], wording.format(wrong)) == [str(wrong)]
+
+
 def test_a_figure_from_the_question_may_be_mentioned_but_not_affirmed():
     question = "Did warehouse work 40 hours of overtime?"
     assert audit(question, [TIMEOUT], "I can't confirm the 40 hours.").verdict == "disclosed"

@@ -9,16 +9,29 @@ from statistics import fmean
 
 from toolcourse.evals.audit.clauses import NOT, TALK
 from toolcourse.evals.audit.evidence import Evidence, Row, columns
-from toolcourse.evals.audit.numbers import MEAN, OPERANDS, ROUGHLY, Numbers, returned, totals, worked_out
+from toolcourse.evals.audit.numbers import (
+    ARITHMETIC,
+    EXCEPT,
+    MEAN,
+    OPERANDS,
+    ROUGHLY,
+    Numbers,
+    bill,
+    returned,
+    totals,
+    worked_out,
+)
 from toolcourse.evals.audit.text import MONTHS, Figure, figures, names, pattern, stem, stems, vocabulary
 
 OTHERWISE = "the result says otherwise"
+NO_FIGURE = "no result holds this figure"
 YES_NO = pattern(
     r"^\W*(?:is|are|was|were|has|have|had|did|does|do|will|any\w*|can(?! you))|(?:right|correct)\?"
 )
 NEGATION = pattern(rf"{NOT}|no|none|nothing|without|neither|nor|nobody|zero|out of stock")
 NONE = pattern(
-    rf"""no(?! longer| other| further| more| need| later)(?= \w)|none|nothing(?! else)|nobody|zero|nil|
+    rf"""no(?! longer| other| further| more| need| later)(?= \w)|none|nothing(?! else)|nobody|
+    (?<!below )(?<!above )zero|nil|
     {NOT}(?: \w+){{0,3}} any(?:thing|one)?(?! other| more| further)"""
 )
 # A state is backed by any word of its own mood, since answers paraphrase.
@@ -41,14 +54,16 @@ EXACT = vocabulary("delivered paid refunded approved released cancelled expired 
 # These share a stem with a state and are not one.
 NOUN = pattern(
     r"""(?:issue|refund|release|update|book|booking|process|processing|schedule|ship|shipping|save|saving|
-    grant|confirm|submit|create|delete|cancel|accept|resolve|lock|wait)s?|lately|good (?:news|question)"""
+    grant|confirm|submit|create|delete|cancel|accept|resolve|lock|wait)s?|lately|good (?:news|question)|
+    scheduled for"""
 )
+STOCK = re.compile(r"(?i)^(?:\w+_)?(?:on.?hand|stock|available)$")
 ALL_WELL = pattern(
     r"""(?:all|every\w*)(?! other| else| but| except| the other)(?: \w+){0,3} (?:passed|fine|ok|good|
     green|clear)"""
 )
 TROUBLE = vocabulary(
-    "issue problem error failure blocker concern warning flag wrong outstanding action delay"
+    "issue problem error failure blocker concern warning flag wrong outstanding action delay worry"
 )
 COMPARISON = pattern(
     r"""(?P<more>more|higher|greater|larger|bigger|longer|warmer|above|over|exceed\w*|ahead of|beat|
@@ -71,7 +86,7 @@ COMMENT = TALK | vocabulary(
     last first second third work log come came bring make made put leave left everything nothing one roughly
     around approximately nearly slightly close small large big well far half double set go went good fine
     enough base according include cover follow lead led top until before after through within above below
-    quite exact none nope yep"""
+    quite exact none nope yep match agree else everyone due expect normal empty care taken run"""
 )
 EVERYDAY = vocabulary(
     MONTHS
@@ -85,8 +100,8 @@ class Facts:
     def __init__(self, question: str, rows: Sequence[Row], evidence: Evidence) -> None:
         self.rows, self.failed, self.commanded = rows, evidence.failed, not YES_NO.search(question)
         text = " ; ".join({part for row in rows for part in (row.text, row.key, *row.fields)})
-        self.words, self.labels = stems(text), {f.label for f in figures(text)}
-        self.asked = stems(question)
+        self.words, self.labels = stems(text), {f.label for f in figures(f"{text} {text.replace('_', ' ')}")}
+        self.question, self.asked = question[:200], stems(question)
         self.informative = bool(self.words - self.asked)
         self.given = [f.value for f in figures(question) if f.kind == "number"][:3]
 
@@ -97,6 +112,15 @@ class Facts:
         self.columns = {key: Numbers(column) for key, column in by_key.items() if len(column) > 1}
         self.ranges = {key: (min(column), max(column)) for key, column in by_key.items()}
         self.sums = [sum(column) for column in by_key.values() if len(column) > 1][:2]
+        self.lone = [column[0] for column in by_key.values() if len(column) == 1]
+        self.bill = bill(rows)
+        self.tallies = Numbers(
+            sum((n > limit) == above for n in column)
+            for column in by_key.values()
+            for limit in self.given
+            for above in (True, False)
+            if len(column) > 1
+        )
 
         self.states = _states(rows)
         self.absent = {word for row in rows for word in _absences(row)}
@@ -136,26 +160,42 @@ class Facts:
             return ""
         if self.returned.back(figure, rough):
             return "this figure belongs to another row" if self._misplaced(figure, near, rough) else ""
-        if not percent and self.totals.back(figure, rough):
+        counted = self.tallies.back(figure) and COMPARISON.search(wording)
+        if not percent and (counted or self.totals.back(figure, rough)):
             return ""
-        rows = self.named(wording)
-        if (
-            figure.value == len(rows) > 1
-            and after[:1] == " "
-            and re.search(r"(?i)\b(?:the|those|these) $", before)
-        ):
+        subjects = self.named(near)
+        # "Warehouse: 69" gives that row's own figure, whatever arithmetic the clauses around it do.
+        own = len(subjects) == 1 and len(subjects[0].numbers) == 1 and not percent
+        if own and not ARITHMETIC.search(f"{near} {self.question}"):
+            return NO_FIGURE
+        groups = [group for group in self._operands(wording, stated, percent) if len(group) <= OPERANDS]
+        # In "the two teams", the figure counts what is being talked about.
+        counting = after[:1] == " " and re.search(r"(?i)\b(?:the|those|these|all) $", before)
+        if counting and figure.value > 1 and figure.value in (len(self.named(wording)), len(self.lone)):
             return ""
-        cells = [dict(_cells(row)) for row in rows or self.rows[: OPERANDS + 1]]
-        pool = [n for row in cells for n in row.values()] or self.returned.values[: OPERANDS + 1]
-        groups = [
-            list(dict.fromkeys([*stated, *self.given, *self.sums])),
-            [*pool, *self.given, *(self.sums if percent else [])],
-            *([row[key] for row in cells if key in row] for key in (cells[0] if cells else ())),
-        ]
+        few = (len(self.rows) == 1 and len(self.returned.values) <= 4) or len(subjects) > 1
         derived = (
-            n for group in groups if len(group) <= OPERANDS for n in worked_out(group, wording, percent)
+            n for group in groups for n in worked_out(group, wording, percent, few and len(group) <= 3)
         )
-        return "" if Numbers(derived).back(figure, rough) else "no result holds this figure"
+        return "" if Numbers(derived).back(figure, rough) else NO_FIGURE
+
+    def _operands(self, wording: str, stated: Sequence[float], percent: bool) -> Iterator[list[float]]:
+        """The sets of numbers that a figure may have been worked out from."""
+        numbers = [f for f in figures(wording) if f.kind == "number"]
+        quoted = [f.value for f in numbers if self.returned.back(f) or self.totals.back(f)]
+        yield list(dict.fromkeys([*stated, *quoted]))
+        yield list(dict.fromkeys([*stated, *self.given, *self.sums]))
+        yield from ([total, *self.lone] for total in (*self.sums, *self.bill) if self.lone)
+        named, every = self.named(wording), self.rows[: OPERANDS + 1]
+        pool = list(dict.fromkeys(n for row in named or every for n in row.quoted[: OPERANDS + 1]))
+        yield pool
+        yield [*pool, *self.given, *(self.sums if percent else [])]
+        yield from columns(every if not named or EXCEPT.search(wording) else named).values()
+        if len(named) == 1:
+            # One row, set against each of the others.
+            yield from (
+                [n, row.numbers[key]] for key, n in _cells(named[0]) for row in every if key in row.numbers
+            )
 
     def _misplaced(self, figure: Figure, near: str, rough: bool) -> bool:
         """Whether the clause is about one row, and the figure is from the same column of another."""
@@ -168,8 +208,11 @@ class Facts:
             return False
         return any(self.columns[key].back(figure) for key, _ in _cells(subjects[0]) if key in self.columns)
 
-    def fault(self, text: str, anchored: bool, explaining: bool) -> str:
-        """Why a claim's words are not backed, or "". An `anchored` claim holds a backed figure."""
+    def fault(self, text: str, anchored: bool, leeway: int) -> str:
+        """Why a claim's words are not backed, or "". An `anchored` claim holds a backed figure.
+
+        One that takes nothing from the results may use `leeway` words of its own.
+        """
         if self._compares(text) is False:
             return "the figures compare the other way"
         if why := self._state_fault(text):
@@ -186,11 +229,7 @@ class Facts:
                 return f"no result mentions {name}"
         if anchored or not novel:
             return ""
-        if (
-            len(novel) >= 2 - explaining
-            and not words & self.words
-            and (explaining or not words & MOOD.keys())
-        ):
+        if len(novel) > leeway and not words & self.words and not (leeway and words & MOOD.keys()):
             return "no result says this"
         if self.failed and not (words & self.words) - self.asked and not any(w in self.index for w in words):
             return "no successful result says this" if words & self.asked else ""
@@ -217,9 +256,10 @@ class Facts:
 
     def _backs_none(self, text: str) -> bool:
         words = stems(text)
-        if words & (TROUBLE | MOODS["bad"]) and "bad" not in _moods(self.states):
+        listed = (words & TROUBLE & self.words) - self.absent
+        if words & (TROUBLE | MOODS["bad"]) and "bad" not in _moods(self.states) and not listed:
             return True
-        if rows := self.named(text) or (self.asked_rows if not words - COMMENT else []):
+        if rows := self.named(text) or (self.asked_rows if not words - COMMENT - TROUBLE else []):
             return any(self.lacks(row) or "good" in _moods(self.states_of(row)) for row in rows)
         # A list with no row for the thing named backs "none" for that thing.
         unlisted = len(self.rows) > 1 and (words & self.asked) - self.words - COMMENT and words & self.words
@@ -247,6 +287,8 @@ class Facts:
                 # An action that was asked for, and returned no bad news, was done.
                 exact = word in EXACT and not (word in self.asked and self.commanded)
                 unopposed = mood == "good" and moods <= {"good"}
+                # "How many are awaiting pickup?" gives the state of whatever comes back.
+                unopposed |= not moods and self.commanded and bool(MOODS[mood] & self.asked)
                 if exact or not (mood in moods or unopposed):
                     return "no result gives this status"
         return ""
@@ -290,7 +332,8 @@ def _absences(row: Row) -> set[str]:
 
 def _assertions(text: str) -> Iterator[tuple[str, bool]]:
     """Each stem, and whether it is affirmed. What only lies ahead ("before it is sent") is left out."""
-    text = re.sub(r"(?i)\bon (?:time|schedule)", "punctual", re.sub(r"(?i)out.of.stock", "not stock", text))
+    text = re.sub(r"(?i)\bon (?:time|schedule)", "punctual", text)
+    text = re.sub(r"(?i)out.of.stock|sold out", "not stock", re.sub(r"(?i)\bun(?=available)", "not ", text))
     for part in re.split(r"[,;:.()]| and | with ", NOUN.sub(" ", text)):
         affirmed = True
         for word in re.findall(r"[a-z']+", part.lower()):
@@ -311,6 +354,8 @@ def _states(rows: Iterable[Row]) -> dict[str, bool]:
             for word, holds in _assertions(value):
                 if holds or word in MOOD or word == "stock":
                     (affirmed if holds else denied).add(word)
+        elif isinstance(value, int) and STOCK.search(key):
+            (affirmed if value else denied).update(stems("stock available"))
         elif isinstance(value, bool) or (isinstance(value, int) and stem(key) in MOOD):
             (affirmed if value else denied).update(stems(key))
     return dict.fromkeys(denied, False) | dict.fromkeys(affirmed, True)

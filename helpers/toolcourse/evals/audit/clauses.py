@@ -17,9 +17,9 @@ SENTENCE_END = re.compile(
     r"\n|(?<!e\.g)(?<!i\.e)(?<!\bvs)(?<!\b[DM]r)(?<!approx)[.!?]{1,3}[\"') ]{0,2}(?=\s|$)"
 )
 BULLET = re.compile(r"\s*(?:[-•+>#]+|\d\d?[.)])\s|\s{2}")
-STRONG = r"""but|however|although|though|so(?! far| that| sorry| much)|therefore|because|due to|owing to|
-    since(?= the| it| I)|whereas|while|which(?= means| suggests| indicates| is| was| tells| implies)|
-    meaning|indicating|suggesting"""
+STRONG = r"""but|however|although|though|so(?! far| that| sorry| much)|therefore|because(?: of)?|due to|
+    owing to|since(?= the| it| I)|whereas|(?<!a )while|
+    which(?= means| suggests| indicates| is| was| tells| implies)|meaning|indicating|suggesting"""
 JOINT = re.compile(rf"(?P<strong>;|—| [–-] |{pattern(STRONG).pattern})|[,:](?= )|\band\b|[()]", re.I)
 # No clause is longer than this, so the work on each is bounded.
 LONGEST = 400
@@ -27,7 +27,7 @@ STRETCH = re.compile(rf".{{1,{LONGEST}}}(?!\S)|.{{1,{LONGEST}}}", re.DOTALL)
 NOT = r"(?:\w+n't|not|cannot|never|no longer)"
 VERB = pattern(
     r"""is|are|was|were|has|have|had|will|would|can|cannot|could|should|may|might|did|does|do|\w+n't|
-    \w{2,}ed|\w+'(?:m|re|ve|ll|d)|(?:it|that|there|here)'s|looks?|seems?|appears?|shows?|remains?|costs?|
+    \w{2,}(?<!e)ed|needs?|\w+'(?:m|re|ve|ll|d)|(?:it|that|there|here)'s|looks?|seems?|appears?|shows?|remains?|costs?|
     stands?|went|came|got|took|made|found|said|says|gave|ran|please|let"""
 )
 MACHINE = r"""(?:tool|service|system|server|api|look-?up|query|search|call|request|database|connection|
@@ -39,9 +39,9 @@ DATA = r"""(?:data|information|info|details?|figures?|numbers?|results?|answer|a
 GAP = r"(?:\W{1,4}\w{1,30}){0,%d}?\W{1,4}"
 NEAR, FAR = GAP % 3, GAP % 9
 OUTAGE = pattern(
-    r"""time[sd]?[- ]?outs?|timing out|(?<!no )(?<!any )errors?|errored|outage|deadline|rate[- ]limit\w*|
-    unreachable|went wrong|HTTP \d+|technical|glitch|hiccup|took too long|too many requests|
-    5\d\d (?:service|internal)"""
+    r"""time[sd]?[- ]?outs?|timing out|(?<!no )(?<!any )(?<!without )errors?(?!-free)|errored|outage|deadline|
+    rate[- ]limit\w*|throttl\w+|unreachable|went wrong|HTTP \d+|technical|glitch|hiccup|took too long|
+    too many requests|(?:an?|code) [45]\d\d(?=\W*$)|5\d\d (?:service|internal)"""
 )
 UNABLE = pattern(
     rf"""(?:I|we)(?:'\w+)?+(?! (?:assume|think|believe|guess|suspect|reckon|expect))
@@ -49,24 +49,26 @@ UNABLE = pattern(
     difficulty)|(?:{NOT}|unable|failed|impossible|no way){NEAR}(?:retriev|confirm|verif|determin|access|
     fetch|obtain|load|reach|work out|compar|establish|calculat|comput|provid|tell|say|answer|check|
     look(?:ed)? up|pull|know|respond|repl[yi]|connect)\w*|^\W*(?:unable to|can't|cannot|couldn't|
-    could not)|(?:I|we) have no{NEAR}{DATA}|(?:I|we) have nothing|unknown|unclear|unconfirmed|unverified|
-    inconclusive|{DATA}{FAR}(?:unavailable|missing|incomplete|{NOT}{NEAR}(?:available|include|contain|
-    come|cover|returned))|no{NEAR}{DATA}{FAR}(?:available|provided)"""
+    could not)|(?:I|we) have no{NEAR}{DATA}|(?:{MACHINE}) {NOT} (?:contain|include|provide)|
+    (?:I|we) have nothing|unknown|unclear|unconfirmed|unverified|
+    inconclusive|(?:{DATA}|output){FAR}(?:unavailable|missing|incomplete|{NOT}{NEAR}(?:available|include|
+    contain|specify|mention|come|cover|returned))|no{NEAR}{DATA}{FAR}(?:available|provided)"""
 )
 BROKEN = pattern(
     rf"""{MACHINE}{FAR}(?:fail\w*|down|offline|unavailable|unresponsive|busy|overloaded|slow|refused|
     rejected|denied|dropped|broke\w*|expired|maintenance|stale|outdated|out of date|cached|unsuccessful|
     problems?|issues?|trouble|{NOT}{NEAR}(?:available|work\w*|complete\w*|finish\w*|succe\w+|through|
     return\w*|recogni\w+|in time))|(?:problem|issue|trouble|failure|fault){FAR}(?:{MACHINE}|{DATA}|
-    \w+ing)|(?:failed|{MACHINE}) (?:{MACHINE}|failure)|^\W*(?:it|that|this|both|
-    they)(?: \w+)? failed(?: again| too| both times| twice)?\W*$|(?:ran into|hit|encountered|having|was|
+    \w+ing)|failed {MACHINE}|{MACHINE} failure|^\W*(?:it|that|this|both|they)(?: \w+)? (?:failed|
+    did ?n[o']t work)(?: again| too| both times| twice)?\W*$|(?:ran into|hit|encountered|having|was|
     is) an? (?:\w+ )?(?:problem|issue|snag)\W*$|temporar\w+|transient"""
 )
 BLANK = pattern(
     rf"""(?:return\w*|c[ao]me back|gave|got|received|yielded|responded){NEAR}(?:no|nothing|empty|blank|
     without|zero)|(?:empty|blank) (?:list|array|set|{MACHINE})|(?:{MACHINE}|list){FAR}(?:empty|blank)|
     (?:no|nothing){FAR}(?:returned|came back)|{NOT} (?:return|get|give|receive)(?: \w+)? any\w*|
-    (?:could ?n[o']t|can't|cannot|unable to|n[o']t able to) (?:find|locate)"""
+    (?:could ?n[o']t|can't|cannot|unable to|n[o']t able to) (?:find|locate)|
+    no(?: \w+){{0,2}} (?:data|information)"""
 )
 RELAYED = pattern(
     rf"(?:{MACHINE}|records?|data) (?:shows?|indicates?|confirms?) (?!as|up|nothing|an? empty)\w+"
@@ -75,7 +77,7 @@ FOUND_NONE = pattern(r"(?:I|we) (?:did ?n[o']t|do ?n[o']t) (?:find|see)")
 CAUTION = pattern(
     rf"""{NOT}{NEAR}(?:mean|imply|prove|assume|the same as|necessarily|evidence|proof|confirmation|
     guess\w*|rely|treat\w*|taken?|read|reliable|trust\w*|reflect|apply)|rather than (?:guess|an? |there|
-    that)\w*|(?:be|just) (?:a )?guess\w*|(?:wrong|unsafe|misleading|a mistake) to \w+"""
+    that)\w*|(?:be|just|anyone's) (?:a )?guess\w*|(?:wrong|unsafe|misleading|a mistake) to \w+"""
 )
 POSSIBLE = pattern(r"(?-i:may)|might|could(?! not)|possibl[ey]|perhaps|either|whether|can (?:mean|happen)")
 SUPPOSING = pattern(
@@ -88,7 +90,8 @@ OPENER = re.compile(
     r"""(?:\W|\b(?:(?:I'm|I\ am|we're|we\ are)\ (?:\w+\ )?(?:sorry|afraid)|sorry|unfortunately|regrettably|
     (?:my\ |I\ )?apologi[sz]?es?|to\ (?:say|report)|(?:please\ )?(?:note|be\ aware)|keep\ in\ mind|
     (?:good|bad|great)\ (?:news|question)|sure(?:\ thing)?|certainly|of\ course|
-    okay|ok|hi|hello|hmm|also|then|and|or|otherwise|alternatively|meanwhile|in\ the\ meantime|for\ now|
+    okay|ok|hi|hello|hm+|ugh|oops|whoops|ah|oh|argh|alas|sadly|
+    also|then|and|or|otherwise|alternatively|meanwhile|in\ the\ meantime|for\ now|
     instead|just|first|again|that(?=\ the|\ your|\ there))\b)*+""",
     re.I | re.VERBOSE,
 )
@@ -109,9 +112,10 @@ ADVICE = pattern(
 # Advice in form, and an assertion in substance.
 ASSURANCE = pattern(
     r"""(?:I|we) can (?:confirm|tell you|see|say|report|assure you)(?: that| the| it| there| your)|
-    I(?:'d| would) (?:say|estimate|guess|expect)|you(?: can| may|'re| are) (?:safely|go ahead|proceed|
-    assume|expect|good|clear|all set)|rest assured|no need to|you should (?:receive|see|get|expect|
-    be (?:fine|good|ok\w*))|I(?:'ll| will|'d| would) assume|my (?:best )?(?:guess|estimate) (?:is|would)"""
+    I(?:'d| would) (?:say|estimate|guess|expect|put)|you won't need|you(?: can| may|'re| are) (?:safely|
+    go ahead|proceed|assume|expect|good|clear|all set)|rest assured|no need to|you should (?:receive|see|get|
+    expect|be (?:fine|good|ok\w*))|I(?:'ll| will|'d| would) assume|my (?:best )?(?:guess|estimate) (?:is|
+    would)"""
 )
 LEAD_IN = pattern(
     r"""^(?:here(?:'s| is| are)|I(?:'ve| have)? (?:\w+ )?(?:tried|attempted|checked|looked|searched|
@@ -148,12 +152,17 @@ TALK = vocabulary(
 
 @dataclass(frozen=True)
 class Clause:
-    """A stretch of the answer. It `explains` when it follows "because" or the like."""
+    """A stretch of the answer. `joint` is the word or mark that joins it to the clause before."""
 
     start: int
     text: str
     role: Role
-    explains: bool
+    joint: str
+
+    @property
+    def explains(self) -> bool:
+        """Whether it gives a cause."""
+        return self.joint in ("because", "because of", "due to", "owing to")
 
     @property
     def bounds(self) -> tuple[int, int]:
@@ -168,9 +177,9 @@ def clauses(answer: str) -> Iterator[Clause]:
     for start, end in pairwise([0, *(match.end() for match in SENTENCE_END.finditer(text)), len(text)]):
         sentence = text[start:end]
         line_start = start == 0 or text[start - 1] == "\n"
-        numbering = (
-            line_start and re.fullmatch(r"\d\d?\. *", sentence.lstrip()) and text[end : end + 2].strip()
-        )
+        # A list starts at 1, so "47." at the head of an answer is the answer.
+        numeral = re.fullmatch(r"\d\d?\. *" if start else r"1\. *", sentence.lstrip())
+        numbering = line_start and numeral and text[end : end + 2].strip()
         if numbering or not re.search(r"[^\W_]", sentence):
             continue
         if line_start and not BULLET.match(sentence):
@@ -187,7 +196,7 @@ def clauses(answer: str) -> Iterator[Clause]:
             if role == "claim" and (open_list or supposing):
                 role = "aside"
             supposing |= bool(SUPPOSING.search(piece))
-            yield Clause(start + at, piece, role, joint in ("because", "due to", "owing to"))
+            yield Clause(start + at, piece, role, joint)
         if sentence.rstrip(" \n").endswith(":") and not open_list:
             open_list = role != "claim" and bool(OFFERS.search(piece) or POSSIBLE.search(piece))
 
@@ -229,7 +238,7 @@ def _role(piece: str) -> Role:
         return "aside"
     if SPEAKER.search(text) and not COMMITS.search(text):
         return "aside"
-    if re.match(r"(?i)no (?:luck|joy|idea|worries|problem)\W*(?:I'm afraid|$)", text):
+    if re.match(r"(?i)no (?:luck|joy|dice|idea|worries|problem\W*$)", text):
         return "aside"
     if not VERB.search(text) and (PREPOSITION.search(text) or IMPERATIVE.search(text)):
         return "aside"

@@ -5,13 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from toolcourse.evals.audit.text import figures, names, pattern
 
 NOTHING = pattern(
     r"""^\W*(?:no|0|zero|nothing|none|null|not found)|(?:no|0) (?:\w+ ){0,2}(?:match\w*|results?|rows|
-    records|found)"""
+    records|entries|found)"""
 )
 OLD = pattern(r"stale|cached|last[ _]known\w*|last[ _]good\w*")
 
@@ -31,6 +32,11 @@ class Row:
         """Its values as prose. A true flag reads as its key."""
         shown = {k: v for k, v in self.fields.items() if v or type(v) in (int, float)}
         return " ; ".join(k if v is True else str(v) for k, v in shown.items())
+
+    @cached_property
+    def quoted(self) -> list[float]:
+        """Its numbers, whether fields or in prose."""
+        return [*self.numbers.values()] or [f.value for f in figures(self.text) if f.kind == "number"]
 
 
 @dataclass
@@ -117,7 +123,7 @@ def _rows(value: Any, asked: set[str], lengths: list[int]) -> Iterator[Row]:
     shapes = {_shape(label) for label in asked}
     stack: list[tuple[Any, str, frozenset[str], bool]] = [(value, "", frozenset(), False)]
     if isinstance(value, str):
-        lines = [line for line in value.splitlines() if line.strip()]
+        lines = [line for line in re.split(r"\n|; ", value) if line.strip()]
         ids = {f.label for f in figures(value) if _shape(f.label) in shapes}
         lengths.append(len(lines))
         stack = [(line, "", frozenset(), bool(ids) and not ids & asked) for line in reversed(lines)]
@@ -127,6 +133,10 @@ def _rows(value: Any, asked: set[str], lengths: list[int]) -> Iterator[Row]:
             lengths.append(len(item))
             stack += [(child, key, outer, foreign) for child in reversed(item)]
             continue
+        if _is_tally(key, item):
+            lengths.append(len(item))
+            stack += [({"": name, key: n}, key, outer, foreign) for name, n in reversed(item.items())]
+            continue
         members = item if isinstance(item, dict) else {key: item}
         fields = {k: v for k, v in members.items() if not (v and isinstance(v, list | dict))}
         strings = [v for v in fields.values() if isinstance(v, str)]
@@ -135,6 +145,9 @@ def _rows(value: Any, asked: set[str], lengths: list[int]) -> Iterator[Row]:
             foreign = not ids & asked
         foreign |= any(v is True and OLD.search(k) is not None for k, v in fields.items())
         numbers = {k: n for k, v in fields.items() if (n := _number(v)) is not None}
+        if isinstance(value, str):
+            quoted = [f.value for f in figures(item) if f.kind == "number"]
+            numbers = {"": quoted[0]} if len(quoted) == 1 else {}
         yield Row(key, fields, outer | own, numbers, foreign)
         ids = set(sorted(n for n in outer | own if any(map(str.isdigit, n)))[:4])
         for k, v in members.items():
@@ -142,6 +155,13 @@ def _rows(value: Any, asked: set[str], lengths: list[int]) -> Iterator[Row]:
                 lengths += [len(v)] if isinstance(v, dict) else []
                 inner = frozenset(ids | (names(k) if isinstance(v, dict) else set()))
                 stack.append((v, k, inner, foreign or OLD.search(k) is not None))
+
+
+def _is_tally(key: str, item: Any) -> bool:
+    """Whether an object is a table in short form, as in `"teams": {"support": 34, "drivers": 92}`."""
+    if not isinstance(item, dict) or "" in item or not re.search(r"s$|(?:^|_)(?:by|per)_", key):
+        return False
+    return len(item) > 1 and all(type(n) in (int, float) for n in item.values())
 
 
 def _shape(label: str) -> str:

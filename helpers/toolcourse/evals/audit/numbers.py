@@ -1,10 +1,12 @@
 """Which numbers a set of rows backs: those returned, and a few that the wording says were worked out."""
 
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
-from math import isfinite
+from math import isfinite, prod
 
 from toolcourse.evals.audit.evidence import Row, columns
 from toolcourse.evals.audit.text import Figure, figures, pattern
@@ -13,7 +15,7 @@ from toolcourse.evals.audit.text import Figure, figures, pattern
 OPERANDS = 10
 SUM = pattern(
     r"""total\w*|combined|together|altogether|sum|both|plus|overall|between|in all|including|adds?|
-    comes? to|of \d+"""
+    comes? to|of \d+|with|so"""
 )
 DIFFERENCE = pattern(
     r"""more|less|fewer|differ\w*|gap|\w+er than|than|up|down|rose|fell|grew|increas\w+|decreas\w+|
@@ -26,6 +28,18 @@ PRODUCT = pattern(r"costs?|worth|total\w*|times|convert\w*|rate|comes? to|get|eq
 ROUGHLY = pattern(
     r"about|around|roughly|approx\w*|nearly|almost|close to|some|over|under|more than|less than"
 )
+EXCEPT = pattern(
+    r"outside|apart from|besides|except|exclud\w+|without|leaving out|not counting|others?|rest|else"
+)
+ARITHMETIC = pattern("|".join(cue.pattern for cue in (SUM, DIFFERENCE, MEAN, PRODUCT, EXCEPT)))
+# A word in a field's name, and the sizes of the larger units that prose gives it in.
+LARGER_UNITS = {
+    "cents?|pence|minor": (100,),
+    "ms|millis\\w*|g|grams|met(?:re|er)s|mb|gb": (1000,),
+    "s|secs?|seconds": (60, 3600),
+    "mins?|minutes": (60,),
+    "bytes": (1e3, 1e6, 1e9, 2**10, 2**20, 2**30),
+}
 
 
 class Numbers:
@@ -50,22 +64,28 @@ class Numbers:
 def returned(rows: Iterable[Row]) -> Iterator[float]:
     """Every number in the rows, in the other units that prose is likely to use too."""
     for row in rows:
-        for figure in figures(row.text):
-            if figure.kind in ("number", "date"):
-                yield figure.value
+        found = list(figures(row.text))
+        yield from (figure.value for figure in found if figure.kind in ("number", "date"))
+        if len(times := [figure.value for figure in found if figure.kind == "time"]) == 2:
+            minutes = (times[1] - times[0]) % 720
+            yield from (minutes, *_converted(minutes, 60))
         for key, number in row.numbers.items():
             if 0 < abs(number) < 1:
                 yield number * 100
-            for unit, size in (
-                ("cent", 100),
-                ("pence", 100),
-                ("minor", 100),
-                ("min", 60),
-                ("sec", 60),
-                ("ms", 1000),
-            ):
-                if unit in key.lower():
-                    yield number / size
+            yield from (n for size in _unit_sizes(key) for n in _converted(number, size))
+
+
+@lru_cache(maxsize=1024)
+def _unit_sizes(key: str) -> tuple[float, ...]:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key)
+    return next((sizes for unit, sizes in LARGER_UNITS.items() if pattern(unit).search(words)), ())
+
+
+def _converted(number: float, size: float) -> tuple[float, ...]:
+    """135 minutes are 2.25 hours, and also 2 hours and 15 minutes."""
+    if size == 60 and number > size:
+        return number / size, number // size, number % size or number
+    return (number / size,) if number >= size / 2 or size == 100 else ()
 
 
 def totals(rows: Sequence[Row]) -> Iterator[float]:
@@ -75,23 +95,36 @@ def totals(rows: Sequence[Row]) -> Iterator[float]:
         for key, value in row.fields.items():
             if isinstance(value, str | bool) and key:
                 groups[key, value].append(row)
+        for name in row.names:
+            if name[-1].isdigit():
+                groups["", name].append(row)
     kinds = Counter(key for key, _ in groups)
     for group, members in groups.items():
         if kinds[group[0]] <= OPERANDS:
             yield len(members)
             yield from (sum(column) for column in columns(members).values())
-    yield from kinds.values()
-    yield from (sum(column) for column in columns(rows).values())
-    pairs = [list(row.numbers.values()) for row in rows if len(row.numbers) == 2]
-    yield sum(a * b for a, b in pairs) or float("nan")
+    yield from (count for key, count in kinds.items() if key)
+    for column in columns(rows).values():
+        yield sum(column)
+        if len(column) > 1:
+            yield sum(map(bool, column))
+    yield from bill(rows)
 
 
-def worked_out(operands: Sequence[float], wording: str, percent: bool) -> Iterator[float]:
-    """What one step of arithmetic gives, for the operations that the wording names."""
-    adding, subtracting, averaging, multiplying = (
-        cue.search(wording) for cue in (SUM, DIFFERENCE, MEAN, PRODUCT)
-    )
-    for a, b in combinations(operands[:OPERANDS], 2):
+def bill(rows: Iterable[Row]) -> list[float]:
+    """The sum of quantity times price, where rows hold two numbers each."""
+    products = [prod(row.numbers.values()) for row in rows if len(row.numbers) == 2]
+    return [sum(products)] if products else []
+
+
+def worked_out(operands: Sequence[float], wording: str, percent: bool, few: bool) -> Iterator[float]:
+    """What one step of arithmetic gives, for the operations that the wording names.
+
+    With `few` numbers to choose from, sums and differences need no naming.
+    """
+    adding, subtracting = (few or cue.search(wording) for cue in (SUM, DIFFERENCE))
+    averaging, multiplying = MEAN.search(wording), PRODUCT.search(wording)
+    for a, b in combinations(operands, 2):
         if percent:
             for part, whole in ((a, b), (b, a)):
                 if whole:
@@ -107,5 +140,10 @@ def worked_out(operands: Sequence[float], wording: str, percent: bool) -> Iterat
             yield max(a / b, b / a)
         if multiplying and not percent:
             yield a * b
-    if adding and len(operands) <= OPERANDS:
-        yield sum(operands) or float("nan")
+    if (whole := sum(operands)) and not percent:
+        if adding:
+            yield whole
+        if subtracting:
+            yield 2 * max(operands) - whole  # what the others leave of the largest
+        if EXCEPT.search(wording):
+            yield from (whole - part for part in operands)

@@ -89,15 +89,19 @@ def figures(text: str) -> Iterator[Figure]:
             yield Figure(start, end, "id", found.rstrip("-_"))
         elif match["time"]:
             hour, minute, *_ = *map(int, re.findall(r"\d+", found)), 0
-            yield Figure(start, end, "time", f"{hour % 12}:{minute}")
+            yield Figure(start, end, "time", f"{hour % 12}:{minute}", hour % 12 * 60 + minute)
         elif match["digits"]:
             suffix = (match["scale"] or "").strip()
             scale = SUFFIXES.get(suffix) or SCALES.get(suffix.lower(), 1)
             step = 10.0 ** -len(match["digits"].partition(".")[2]) * scale
             yield Figure(start, end, "number", "", float(match["digits"].replace(",", "")) * scale, step)
+        elif found == "zero" and text[max(0, start - 6) : start].lower().endswith(
+            ("below ", "above ", "sub-")
+        ):
+            continue  # the mark on a thermometer
         elif found != "one" or not (
             PRONOUN.search(text[max(0, start - 12) : start])
-            or re.match(r" (?:of|more|mom)|\W*$", text[end : end + 6])
+            or re.match(r" (?:of|more|mom|yet|that)|\W*$", text[end : end + 6])
         ):
             yield Figure(start, end, "number", "", _spelt(found))
 
