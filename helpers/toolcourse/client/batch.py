@@ -1,19 +1,23 @@
 """Large runs through the Message Batches API, at half price. Each result is saved like any other answer."""
 
+import hashlib
 import json
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import anthropic
+import httpx2
 
 from toolcourse.api.models import BATCH
 from toolcourse.base import InputError
-from toolcourse.client.backends import Live, explain_status
+from toolcourse.client.backends import Live
 from toolcourse.client.budget import Budget
 from toolcourse.client.cassettes import FORMAT, Answer, Question
 from toolcourse.client.errors import BackendError
+from toolcourse.client.refusals import LONGEST_WAIT, asked_wait, explain
 from toolcourse.client.upstream import Claude
 from toolcourse.paths import write_atomically
 
@@ -27,14 +31,26 @@ def run_batches(live: Live, questions: Sequence[Question]) -> dict[str, Answer]:
         raise InputError("--batch needs --backend claude.")
     live.open()
     live.announce(questions, BATCH)
-    client = anthropic.Anthropic(api_key=live.upstream.key, base_url=live.upstream.url)
-    batches = _Batches(live, live.budget, client.messages.batches, {q.key: q for q in questions})
+
+    def refuse_long_waits(response: httpx2.Response) -> None:
+        if response.is_error and asked_wait(response) > LONGEST_WAIT:
+            response.read()
+            raise explain(response, live.model, live.upstream.redact)
+
+    http = anthropic.DefaultHttpxClient(event_hooks={"response": [refuse_long_waits]})
     try:
-        return batches.run()
+        with anthropic.Anthropic(
+            api_key=live.upstream.key, base_url=live.upstream.url, http_client=http
+        ) as client:
+            return _Batches(live, live.budget, client.messages.batches, {q.key: q for q in questions}).run()
+    except anthropic.NotFoundError:
+        raise BackendError("The server has no Message Batches API. Run again without --batch.") from None
     except anthropic.APIStatusError as error:
-        raise explain_status(error.status_code, live.upstream.redact(error.message), live.model) from None
+        raise explain(error.response, live.model, live.upstream.redact) from None
     except anthropic.APIConnectionError:
-        raise BackendError("The server cannot be reached. Run again with --resume to collect the batch.") from None
+        raise BackendError(
+            "The server cannot be reached. Run again with --resume to collect the batch."
+        ) from None
 
 
 class _Batches:
@@ -44,24 +60,44 @@ class _Batches:
         self.rate = BATCH if budget.price else 1
 
     def run(self) -> dict[str, Answer]:
-        # A batch that an interrupted run left behind is paid for, so it is collected with or without resume.
         for note in sorted(self.live.cassettes.folder.glob("*.batch")):
-            left = json.loads(note.read_bytes())
-            if self.wanted.keys() >= set(left["keys"]):
-                self._collect(left["id"])
-                note.unlink()
+            self._recover(note)
         for wave, ceiling in self._waves([q for key, q in self.wanted.items() if key not in self.answers]):
             self.budget.reserve(ceiling)
-            spent = ceiling
+            spent, batch = ceiling, None
             try:
                 batch = self.api.create(requests=[{"custom_id": q.key, "params": q.body} for q in wave])
-                note = self.live.cassettes.path(wave[0]).with_suffix(".batch")
-                write_atomically(note, json.dumps({"format": FORMAT, "id": batch.id, "keys": [q.key for q in wave]}))
+                keys = [q.key for q in wave]
+                name = hashlib.sha256("".join(keys).encode()).hexdigest()[:20]
+                note = self.live.cassettes.folder / f"{name}.batch"
+                write_atomically(note, json.dumps({"format": FORMAT, "id": batch.id, "keys": keys}))
                 spent = self._collect(batch.id)
-                note.unlink()
+                note.unlink(missing_ok=True)
+            except (anthropic.APIStatusError, BackendError):
+                spent = ceiling if batch else 0
+                raise
             finally:
                 self.budget.settle(ceiling, spent)
         return self.answers
+
+    def _recover(self, note: Path) -> None:
+        """A batch left by an interrupted run is paid for, so the same run collects it even without resume."""
+        try:
+            left = json.loads(note.read_bytes())
+            batch_id, keys = left["id"], set(left["keys"])
+        except (ValueError, LookupError, TypeError):
+            raise BackendError(f"The note of a batch, {note}, is damaged. Delete it and run again.") from None
+        whole = keys <= self.wanted.keys()
+        if whole or (self.live.resume and keys & (self.wanted.keys() - self.answers.keys())):
+            try:
+                self._collect(batch_id)
+            except anthropic.NotFoundError:
+                raise BackendError(
+                    f"The server no longer has the batch {batch_id}, or it belongs to another key. "
+                    f"To send its requests again, delete {note}."
+                ) from None
+            if whole:
+                note.unlink(missing_ok=True)
 
     def _waves(self, due: list[Question]) -> Iterator[tuple[list[Question], float]]:
         """As many at a time as the cap could bear if every reply ran to max_tokens."""

@@ -1,16 +1,29 @@
 """The spending cap. A request reserves the most that it could cost, so the cap holds under concurrency."""
 
+import json
+import re
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 
 from toolcourse.api.models import PRICES, token_counts
 from toolcourse.base import Json
-from toolcourse.client.cassettes import Question
+from toolcourse.client.cassettes import Answer, Question
 from toolcourse.client.errors import CARRY_ON, CapReached
 from toolcourse.client.settings import Settings
 
 _TOOL_PREAMBLE = 1000  # tokens that the API may add to a request with tools
 _TYPICAL_REPLY = 300
+
+
+def reported_usage(answer: Answer) -> Json:
+    """A reply's `usage`, or nothing. A stream gives it at the start, and running totals at the end."""
+    usage: Json = {}
+    for part in re.findall(rb"(?m)^data:(.*)$", answer.body) or [answer.body]:
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            event = json.loads(part)
+            usage |= {k: v for k, v in event.get("message", event)["usage"].items() if v is not None}
+    return usage if "output_tokens" in usage else {}
 
 
 class Budget:
@@ -46,11 +59,12 @@ class Budget:
         with self._changed:
             while self.spent + sum(self._held) + amount > self.cap:
                 if not self._held:
-                    setting = "--max-cost (TOOLCOURSE_MAX_COST)" if self.price else "--max-tokens (TOOLCOURSE_MAX_TOKENS)"
+                    unit = "cost" if self.price else "tokens"
                     raise CapReached(
-                        f"Stopped at the cap of {self.show(self.cap)}: {self.show(self.spent)} is spent, and the next "
-                        f"request could take {self.show(amount)}. Every answer so far is saved. Raise {setting}, "
-                        f"and add --resume so as not to pay twice.\n{CARRY_ON}"
+                        f"Stopped at the cap of {self.show(self.cap)}: {self.show(self.spent)} is spent, and "
+                        f"the next request could take {self.show(amount)}. Every answer so far is saved. "
+                        f"Raise --max-{unit} (TOOLCOURSE_MAX_{unit.upper()}), and add --resume so as not to "
+                        f"pay twice.\n{CARRY_ON}"
                     )
                 self._changed.wait()
             self._held.append(amount)

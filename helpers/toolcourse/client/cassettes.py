@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import tempfile
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -82,15 +83,20 @@ class CassetteSet:
         """The one set to replay."""
         roots = [root] if root else [shipped_cassettes(), own_cassettes()] if model else [shipped_cassettes()]
         model = model or (None if root else LOCAL_MODEL)
-        sets = [cls(p.parent) for r in roots for p in sorted([*r.glob(PROVENANCE), *r.glob(f"*/{PROVENANCE}")])]
+        sets = [
+            cls(p.parent) for r in roots for p in sorted([*r.glob(PROVENANCE), *r.glob(f"*/{PROVENANCE}")])
+        ]
         fitting = [s for s in sets if not model or folder_name(s.model) == folder_name(model)]
+        fitting = [s for s in fitting if s.has_answers()] or fitting  # a refused key leaves an empty set
         if fitting and (model or len(fitting) == 1):
             return fitting[0]
         names = ", ".join(sorted({s.model for s in sets}))
         if fitting:
             raise BackendError(f"{root} has recordings of several models. Pick one with --model: {names}.")
         others = f" There are recordings of: {names}." if names else ""
-        raise NotRecorded(f"There are no recordings{f' of {model}' if model else ''} in {roots[0]}.{others}\n{GO_LIVE}")
+        raise NotRecorded(
+            f"There are no recordings{f' of {model}' if model else ''} in {roots[0]}.{others}\n{GO_LIVE}"
+        )
 
     @cached_property
     def provenance(self) -> Json:
@@ -98,10 +104,12 @@ class CassetteSet:
         try:
             found: Json = json.loads(path.read_bytes())
             newer, _ = found["format"] > FORMAT, found["model"].strip()
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise _damaged(path) from None
         if newer:
-            raise BackendError(f"{self.folder} was recorded by a newer version of the course. Update the course.")
+            raise BackendError(
+                f"{self.folder} was recorded by a newer version of the course. Update the course."
+            )
         return found
 
     @property
@@ -109,19 +117,27 @@ class CassetteSet:
         return str(self.provenance["model"])
 
     def admit(self, about: Json) -> None:
-        """Start the set, or make sure that it holds answers from this same model and prompt."""
+        """Start the set, or make sure that it holds answers from this same model, server and prompt."""
         path = self.folder / PROVENANCE
-        if not path.exists():
-            packages = {name: version(name) for name in ("toolcourse", "anthropic", "vcrpy")}
-            packages |= about.get("packages", {})
-            facts = {"format": FORMAT, "date": date.today().isoformat(), **about, "packages": packages}
-            write_atomically(path, json.dumps(facts, indent=2) + "\n")
-        for fact in ("model", "revision", "prompt"):
+        try:
+            if not path.exists() or (not self.has_answers() and self.model == about["model"]):
+                packages = {name: version(name) for name in ("toolcourse", "anthropic", "vcrpy")}
+                packages |= about.get("packages", {})
+                facts = {"format": FORMAT, "date": date.today().isoformat(), **about, "packages": packages}
+                write_atomically(path, json.dumps(facts, indent=2) + "\n")
+                self.__dict__.pop("provenance", None)
+            tempfile.TemporaryFile(dir=self.folder, suffix=".partial").close()
+        except OSError as error:
+            raise _unwritable(error) from None
+        for fact in ("model", "backend", "server", "revision", "prompt"):
             if self.provenance.get(fact) != about.get(fact):
                 raise BackendError(
-                    f"{self.folder} holds answers from another {fact} ({self.provenance.get(fact)}), and a set "
-                    "never mixes two. Move that folder away, or choose another with --cassettes."
+                    f"{self.folder} holds answers from another {fact} ({self.provenance.get(fact)}), and a "
+                    "set never mixes two. Move that folder away, or choose another with --cassettes."
                 )
+
+    def has_answers(self) -> bool:
+        return any(path.name != PROVENANCE for path in self.folder.glob("*.json"))
 
     def path(self, question: Question) -> Path:
         return self.folder / f"{question.key}.json"
@@ -144,7 +160,10 @@ class CassetteSet:
             "body": {"string": answer.body},
         }
         text = serialize({"requests": [request], "responses": [response]}, jsonserializer)
-        write_atomically(self.path(question), text)
+        try:
+            write_atomically(self.path(question), text)
+        except OSError as error:
+            raise _unwritable(error) from None
 
 
 def read(path: Path) -> tuple[Question, Answer]:
@@ -163,12 +182,16 @@ def read(path: Path) -> tuple[Question, Answer]:
 def is_whole(answer: Answer) -> bool:
     """Whether this is a complete reply to a message or a token count."""
     if "event-stream" in answer.content_type:
-        return b"message_stop" in answer.body
+        return bool(re.search(rb"(?m)^event: ?message_stop", answer.body))
     try:
         reply = json.loads(answer.body)
     except ValueError:
         return False
     return isinstance(reply, dict) and (isinstance(reply.get("content"), list) or "input_tokens" in reply)
+
+
+def _unwritable(error: OSError) -> BackendError:
+    return BackendError(f"Answers cannot be saved: {error}. Choose another folder with --cassettes DIR.")
 
 
 def _damaged(path: Path) -> BackendError:

@@ -18,7 +18,17 @@ OWNER = "TOOLCOURSE_OWNER"  # `toolcourse start` names itself here, so the endpo
 
 
 def is_installed() -> bool:
+    importlib.invalidate_caches()  # it may have been installed since this kernel started
     return all(importlib.util.find_spec(name) for name in ("torch", "transformers", "starlette", "uvicorn"))
+
+
+def require_extra() -> None:
+    if not is_installed():
+        raise CourseError(
+            "The local model needs torch and transformers. In a terminal, run "
+            "`python course.py doctor --backend local`, which installs them, and then try again. "
+            "(Without a checkout, install toolcourse with its [local] extra.)"
+        )
 
 
 def ensure(source: str, name: str) -> Json:
@@ -44,11 +54,7 @@ def _is_running(port_file: Path) -> bool:
 
 
 def _start(source: str, name: str, precision: str, port_file: Path) -> None:
-    if not is_installed():
-        raise CourseError(
-            "The local model needs the `local` extra (torch and transformers). In a checkout, "
-            "`python course.py start --backend local` installs it; otherwise install toolcourse with [local]."
-        )
+    require_extra()
     print(f"Starting {name}. Its first use downloads it.", file=sys.stderr)
     port_file.unlink(missing_ok=True)
     owner = os.environ.get(OWNER) or str(os.getpid())
@@ -73,4 +79,5 @@ def _start(source: str, name: str, precision: str, port_file: Path) -> None:
                 print(tail.read(), end="", file=sys.stderr)  # download progress
         except BaseException:
             server.kill()
+            server.wait()
             raise

@@ -1,20 +1,30 @@
 """Many calls at once, with progress, in a way that can be stopped."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+from toolcourse.base import CourseError
+
 T = TypeVar("T")
 R = TypeVar("R")
 Watcher = Callable[[int, int], None]
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
+
+
+def raise_if_stopped() -> None:
+    """Lets a worker that is part-way through a conversation, or waiting its turn, send nothing more."""
+    if any(stop.is_set() for stop in _stops.get()):
+        raise CourseError("The run was stopped.")
 
 
 @contextmanager
 def watched_by(watcher: Watcher) -> Iterator[None]:
-    """Send (done, total) to `watcher` several times a second, in place of the bar. It may raise to stop the run."""
+    """Send (done, total) to `watcher` often, in place of the bar. It may raise to stop the run."""
     token = _watcher.set(watcher)
     try:
         yield
@@ -23,15 +33,18 @@ def watched_by(watcher: Watcher) -> Iterator[None]:
 
 
 def fan_out(work: Callable[[T], R], items: Sequence[T], at_once: int) -> list[R]:
-    """Results in order. After an error or Ctrl-C nothing new starts, and calls in flight finish and are saved."""
+    """Results in order. After an error or Ctrl-C nothing more is sent, and calls in flight are saved."""
     from tqdm import tqdm
 
     watcher = _watcher.get()
-    pool = ThreadPoolExecutor(at_once)
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(at_once, initializer=_stops.set, initargs=((*_stops.get(), stop),))
     futures: list[Future[R]] = []
     flying: set[Future[R]] = set()
     try:
-        with tqdm(total=len(items), disable=watcher is not None, leave=False, delay=1.5, unit="request") as bar:
+        with tqdm(
+            total=len(items), disable=watcher is not None, leave=False, delay=1.5, unit="request"
+        ) as bar:
             while flying or len(futures) < len(items):
                 if watcher:
                     watcher(len(futures) - len(flying), len(items))
@@ -43,5 +56,6 @@ def fan_out(work: Callable[[T], R], items: Sequence[T], at_once: int) -> list[R]
                     future.result()
                 bar.update(len(finished))
     finally:
+        stop.set()
         pool.shutdown(wait=False, cancel_futures=True)
     return [future.result() for future in futures]

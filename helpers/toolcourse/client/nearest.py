@@ -35,12 +35,16 @@ def _candidates(cassettes: CassetteSet, question: Question) -> list[Any]:
     fragments = set(question.text.split('"'))
     scored = []
     for path in cassettes.files():
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             request = json.loads(path.read_bytes())["interactions"][0]["request"]
             if request["uri"].endswith(question.path):
                 apart = fragments.symmetric_difference(request["body"].split('"'))
                 scored.append((len(apart), request["body"], request["headers"][TAKE][0]))
-    return [{**json.loads(body), "take": take} for _, body, take in sorted(scored)[:200]]
+    found = []
+    for _, body, take in sorted(scored)[:200]:
+        with suppress(ValueError, TypeError):
+            found.append({**json.loads(body), "take": take})
+    return found
 
 
 def _leaves(value: Any, at: str = "") -> Iterator[tuple[str, Any]]:
@@ -64,5 +68,5 @@ def _show(value: Any, other: Any) -> str:
         return "nothing"
     if not isinstance(value, str) or not isinstance(other, str):
         return repr(value)[:70]
-    start = max(0, len(os.path.commonprefix([value, other])) - 20)
+    start = max(0, len(os.path.commonprefix([value, other])) - 20)  # noqa: RUF071 (these are not paths)
     return repr("…" * (start > 0) + value[start : start + 60] + "…" * (len(value) > start + 60))

@@ -28,19 +28,28 @@ class Settings:
 
     @classmethod
     def resolve(cls, **chosen: Any) -> "Settings":
-        given = {field.name: os.environ.get(_variable(field.name)) or None for field in fields(cls)}
+        given: dict[str, Any] = {f.name: os.environ.get(_variable(f.name)) or None for f in fields(cls)}
         given |= {name: value for name, value in chosen.items() if value is not None}
         given = {name: value for name, value in given.items() if value is not None}
         backend = given["backend"] = given.get("backend", "replay").strip().lower()
         if backend == "rehearsal":
             given = {"cassettes": own_cassettes()} | given | {"backend": "replay"}
         elif backend not in BACKENDS:
-            raise InputError(f"There is no back end called {backend!r}. Choose replay, local, claude or rehearsal.")
+            raise InputError(
+                f"There is no back end called {backend!r}. Choose replay, local, claude or rehearsal."
+            )
         # Kernels and the endpoint run in other folders, so paths are made absolute here.
         if given.get("cassettes"):
             given["cassettes"] = Path(given["cassettes"]).expanduser().resolve()
-        if backend == "local" and given.get("model") and (folder := Path(given["model"]).expanduser()).is_dir():
+        if (
+            backend == "local"
+            and given.get("model")
+            and (folder := Path(given["model"]).expanduser()).is_dir()
+        ):
             given["model"] = str(folder.resolve())
+        given |= {
+            name: given.get(name) or None for name in ("model", "cassettes")
+        }  # "" sets a variable aside
         given["resume"] = str(given.get("resume")).lower() in ("1", "true", "yes")
         for name, kind in (("max_cost", float), ("max_tokens", int)):
             given[name] = _amount(name, kind, given.get(name, getattr(cls, name)))
@@ -61,4 +70,6 @@ def _amount(name: str, kind: type, value: Any) -> Any:
             return amount
     except ValueError:
         pass
-    raise InputError(f"--{name.replace('_', '-')} ({_variable(name)}) must be a number, 0 or more, not {value!r}.")
+    raise InputError(
+        f"--{name.replace('_', '-')} ({_variable(name)}) must be a number, 0 or more, not {value!r}."
+    )

@@ -38,12 +38,16 @@ def serve(source: str, name: str, precision: str, port_file: Path, owner: int) -
             loaded = load(source, precision)
         except Exception as error:
             reason = str(error).strip().partition("\n")[0]
-            sys.exit(f"{name} could not be loaded: {reason} Check --model (a name or a folder) and the network.")
+            sys.exit(
+                f"{name} could not be loaded: {reason} Check --model (a name or a folder) and the network."
+            )
         token = secrets.token_urlsafe()
         app = make_app(name, token, loaded.tokens, Scheduler(loaded.engine), loaded.context)
         listener = socket.create_server(("127.0.0.1", 0))
         about = {"model": name, "backend": "local", **loaded.about}
-        write_atomically(port_file, json.dumps({"port": listener.getsockname()[1], "token": token, "about": about}))
+        write_atomically(
+            port_file, json.dumps({"port": listener.getsockname()[1], "token": token, "about": about})
+        )
         uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=60)).run([listener])
 
 

@@ -9,7 +9,14 @@ from toolcourse.base import Json
 _FIELDS = {"model", "max_tokens", "messages", "system", "tools", "tool_choice", "metadata"}
 _TOOL_FIELDS = {"name", "description", "input_schema", "input_examples"}
 # Spelling out a default asks for nothing.
-_DEFAULTS = {"stream": False, "strict": False, "defer_loading": False, "type": "custom"}
+_DEFAULTS = {
+    "stream": False,
+    "thinking": {"type": "disabled"},
+    "strict": False,
+    "defer_loading": False,
+    "allowed_callers": ["direct"],
+    "type": "custom",
+}
 
 
 class Refusal(Exception):
@@ -58,6 +65,8 @@ def parse(body: Json) -> Conversation:
         if tool.get("type") not in (None, "custom"):
             raise _lacks(f"the tool type {tool['type']}")
         _refuse_unknown(tool, _TOOL_FIELDS)
+    if any(message["role"] == "system" for message in messages):
+        raise _lacks("system messages inside a conversation")
     if messages[-1]["role"] != "user":
         raise _lacks("assistant prefill")
     choice = body.get("tool_choice") or {"type": "auto"}

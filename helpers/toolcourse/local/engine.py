@@ -116,7 +116,8 @@ class Engine:
         self.hidden[self.cache.writing] = output.last_hidden_state[0]
 
     def _read(self, paths: list[tuple[list[Node], Sequence[int]]]) -> list[Reading]:
-        slots, where = self._tensor([n.slot for path, _ in paths for n in path]).unique(return_inverse=True)
+        asked = self._tensor([node.slot for path, _ in paths for node in path])
+        slots, where = torch.unique(asked, return_inverse=True)
         bests, totals = [], []
         for part in slots.split(CHUNK):
             logits = torch.nn.functional.linear(self.hidden[part], self.head).float()
@@ -126,7 +127,7 @@ class Engine:
         wanted = self.head[self._tensor([token for _, ending in paths for token in ending])]
         exact = (self.hidden[slots[where]].float() * wanted.float()).sum(-1) - torch.cat(totals)[where]
         lengths = [len(path) for path, _ in paths]
-        pairs = zip(exact.split(lengths), torch.cat(bests)[where].split(lengths), strict=True)
+        pairs = zip(torch.split(exact, lengths), torch.split(torch.cat(bests)[where], lengths), strict=True)
         return [Reading(float(scores.sum()), best.tolist()) for scores, best in pairs]
 
     def _tensor(self, values: Any) -> torch.Tensor:

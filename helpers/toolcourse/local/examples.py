@@ -33,7 +33,9 @@ GATE = [
 
 _FOUND = Call("find_book", {"title": "Emma"}, '{"title": "Emma", "shelf_mark": "FN-12"}', False)
 _RESERVED = Call("reserve_book", {"shelf_mark": "FN-12"}, '{"reserved": true}', False)
-_LOWER_CASE = Call("track_parcel", {"code": "mb 731"}, "code must be capitals and digits, with no space.", True)
+_LOWER_CASE = Call(
+    "track_parcel", {"code": "mb 731"}, "code must be capitals and digits, with no space.", True
+)
 _SUNNY = Call("get_forecast", {"city": "Porto"}, '{"sky": "sunny", "high_c": 24}', False)
 _DOWN = Call("tide_times", {"harbour": "Whitby"}, "The tide service is down for maintenance.", True)
 

@@ -47,7 +47,7 @@ def _distinguishing(options: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
 
 
 def write(prompt: Sequence[int], limit: int, done: Callable[[list[int]], bool]) -> Program[list[int]]:
-    """Greedy decoding. Guesses copied from the prompt save steps, and are kept only where the model agrees."""
+    """Greedy decoding. Guesses copied from the prompt save steps, and are kept if the model agrees."""
     written: list[int] = []
     while True:
         context = [*prompt, *written]

@@ -93,8 +93,14 @@ def blank(c: Conversation) -> Conversation:
 
 def arguments(c: Conversation, tool: Json) -> Chat:
     """Stage 3: with what input? The only stage that sees a schema."""
-    task = "Write the arguments for the tool as a JSON list, with one object for each call. Take the values from the request."
-    shots = [(f"{_definition(case.tools[0])}\n\n{_history(case)}", _json(calls)) for case, calls in examples.ARGUMENTS]
+    task = (
+        "Write the arguments for the tool as a JSON list, with one object for each call. "
+        "Take the values from the request."
+    )
+    shots = [
+        (f"{_definition(case.tools[0])}\n\n{_history(case)}", _json(calls))
+        for case, calls in examples.ARGUMENTS
+    ]
     return _chat(task, shots, f"{_definition(tool)}\n\n{_history(c)}")
 
 
@@ -103,7 +109,10 @@ def _steps(c: Conversation) -> list[Turn]:
     turns = [("user", _choose(replace(c, events=c.events[:first])))]
     for event in c.events[first:]:
         if isinstance(event, Call):
-            turns += [("assistant", f"{NEXT}{CALL} {event.name} {_json(event.arguments)}"), ("user", _outcome(event))]
+            turns += [
+                ("assistant", f"{NEXT}{CALL} {event.name} {_json(event.arguments)}"),
+                ("user", _outcome(event)),
+            ]
         else:
             turns.append((event.role, _event(event) if event.role == "user" else event.text))
     return turns
@@ -111,7 +120,10 @@ def _steps(c: Conversation) -> list[Turn]:
 
 def carry_on(c: Conversation) -> Chat:
     """Stage 4: after a result, call again or answer?"""
-    task = "Use the tools to handle each request. After each result, call a tool if more is needed. Otherwise answer."
+    task = (
+        "Use the tools to handle each request. After each result, call a tool if more is needed. "
+        "Otherwise answer."
+    )
     turns = [("system", task)]
     for case, steps in examples.CONTINUE:
         turns += [*_steps(case), ("assistant", f"{NEXT}{CALL} {steps[-1]}" if steps[-1] else NEXT + ANSWER)]

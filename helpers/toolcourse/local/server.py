@@ -37,7 +37,13 @@ def make_app(name: str, token: str, tokens: Tokens, scheduler: Scheduler, contex
                 work.cancel()
                 raise Refusal("the caller left")
         message_id = "msg_local_" + hashlib.sha256(await request.body()).hexdigest()[:12]
-        head = {"id": message_id, "type": "message", "role": "assistant", "model": name, "stop_sequence": None}
+        head = {
+            "id": message_id,
+            "type": "message",
+            "role": "assistant",
+            "model": name,
+            "stop_sequence": None,
+        }
         return head | work.result()
 
     def route(path: str, handler: Callable[[Json, Request], Awaitable[Json]]) -> Route:
@@ -52,7 +58,7 @@ def make_app(name: str, token: str, tokens: Tokens, scheduler: Scheduler, contex
                 if body.get("model") != name:
                     return _error(404, "not_found_error", f"model: this endpoint serves only {name}")
                 return JSONResponse(await handler(body, request))
-            except (Refusal, json.JSONDecodeError) as refusal:
+            except (Refusal, json.JSONDecodeError, UnicodeDecodeError) as refusal:
                 return _error(400, "invalid_request_error", str(refusal))
 
         return Route(path, endpoint, methods=["POST"])

@@ -38,7 +38,11 @@ class Turn:
         return {
             "content": content,
             "stop_reason": "max_tokens" if self.cut_short else "tool_use" if called else "end_turn",
-            "usage": {"input_tokens": size, "output_tokens": self.written, "all_stages_input_tokens": self.read},
+            "usage": {
+                "input_tokens": size,
+                "output_tokens": self.written,
+                "all_stages_input_tokens": self.read,
+            },
         }
 
     def choose(self) -> Program[Json | None]:
@@ -87,14 +91,16 @@ class Turn:
 
     def _id(self, *call: object) -> str:
         # Repeatable, so that recording again changes a cassette only when the model's reply changed.
-        return "toolu_local_" + hashlib.sha256(repr((self.conversation.events, call)).encode()).hexdigest()[:12]
+        return (
+            "toolu_local_" + hashlib.sha256(repr((self.conversation.events, call)).encode()).hexdigest()[:12]
+        )
 
     def _fit(self, chat: Chat) -> list[int]:
         prompt = self.tokens.chat(chat)
         if len(prompt) >= self.context:
             raise Refusal(
-                f"prompt is too long: {len(prompt):,} tokens with {len(self.conversation.tools)} tools, and the "
-                f"local model's context holds {self.context:,}. Send less, or use the claude back end."
+                f"prompt is too long: {len(prompt):,} tokens with {len(self.conversation.tools)} tools, and "
+                f"the local model's context holds {self.context:,}. Send less, or use the claude back end."
             )
         return prompt
 

@@ -30,7 +30,9 @@ class Tokens:
         """The whole prompt, ending where the model takes over."""
         texts = [*(text for _, text in chat.turns), chat.opening]
         frame = self._frame(tuple(role for role, _ in chat.turns))
-        return [token for piece, text in zip(frame, texts, strict=True) for token in piece + self.encode(text)]
+        return [
+            token for piece, text in zip(frame, texts, strict=True) for token in piece + self.encode(text)
+        ]
 
     def decode(self, tokens: list[int]) -> str:
         return str(self._tokenizer.decode(tokens, skip_special_tokens=True))

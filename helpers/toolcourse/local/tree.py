@@ -53,7 +53,7 @@ class TokenTree:
         del self.needed[keep:]
 
     def allocate(self, room: int) -> list[Node]:
-        """Give each needed node a slot, and return those still to compute. Grows past `room` only if it must."""
+        """Give each needed node a slot, and return those to compute. Grows past `room` only if it must."""
         fresh = [node for node in self.needed if node.slot < 0]
         spare = max(room, len(self.needed), len(self._stored)) - len(self._stored)
         # A parent is never staler than its child, so this order takes leaves first.
