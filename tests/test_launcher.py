@@ -1,0 +1,181 @@
+"""course.py's decisions. pip and venv are stood in for here; tests/test_install.py runs the real ones."""
+
+import importlib.util
+import shutil
+import subprocess
+import sys
+import threading
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def course(tmp_path):
+    """The launcher, in a folder of its own. `ran` lists its commands, and `hook` runs before each."""
+    for name in ("course.py", "requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    spec = importlib.util.spec_from_file_location("course", tmp_path / "course.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+    def run(command, remedy):
+        name = "local" if ".[local]" in command else command[2] + " --clear" * ("--clear" in command)
+        module.hook(name)
+        module.ran.append(name)
+        if name.startswith("venv"):
+            shutil.rmtree(module.VENV, ignore_errors=True)
+            make_venv(module)
+
+    module.real_run, module.run, module.ran, module.hook = module.run, run, [], lambda name: None
+    module.venv_runs = lambda code: module.PYTHON.exists()
+    module.hand_over = lambda command: 0
+    return module
+
+
+def make_venv(course):
+    course.PYTHON.parent.mkdir(parents=True)
+    course.PYTHON.touch()
+    (course.VENV / "pyvenv.cfg").touch()
+
+
+def interrupt(course, step):
+    def hook(name):
+        if name == step:
+            course.hook = lambda name: None
+            raise KeyboardInterrupt
+
+    course.hook = hook
+
+
+@pytest.mark.parametrize(
+    ("arguments", "ending"),
+    [
+        ([], ["toolcourse.cli", "start"]),
+        (["--backend", "local"], ["toolcourse.cli", "start", "--backend", "local"]),
+        (["--help"], ["toolcourse.cli", "--help"]),
+        (["verify", "03"], ["toolcourse.cli", "verify", "03"]),
+        (["test", "-m", "browser"], ["pytest", "-m", "browser"]),
+    ],
+)
+def test_where_arguments_go(course, arguments, ending):
+    assert course.command_for(arguments)[-len(ending) :] == ending
+
+
+@pytest.mark.parametrize(
+    ("line", "variable", "wanted"),
+    [
+        ("start --backend local", "", True),
+        ("doctor --backend=local", "", True),
+        ("", " Local", True),
+        ("", "", False),
+        ("start local", "", False),
+        ("start --backend", "", False),
+        ("verify --backend replay", "local", False),
+        ("test", "local", False),
+        ("lint tools.json", "local", False),
+        ("start --backend local --help", "", False),
+    ],
+)
+def test_when_the_local_extra_is_wanted(course, line, variable, wanted):
+    assert course.wants_local(line.split(), {"TOOLCOURSE_BACKEND": variable}) is wanted
+
+
+def test_sets_up_once_and_then_silently(course, capsys):
+    assert course.main([]) == 0
+    assert capsys.readouterr().out == ""
+    assert course.main([]) == 0
+    assert course.ran == ["venv", "pip"]
+    assert capsys.readouterr().err == ""
+
+
+def test_changed_requirements_are_installed_in_the_same_venv(course):
+    course.main([])
+    (course.ROOT / "requirements.txt").write_text("six\n")
+    course.main([])
+    assert course.ran == ["venv", "pip", "pip"]
+
+
+def test_a_venv_made_by_hand_is_kept_even_after_an_interruption(course):
+    make_venv(course)
+    interrupt(course, "pip")
+    assert [course.main([]), course.main([])] == [2, 0]
+    assert course.ran == ["pip"]
+
+
+def test_an_interrupted_first_install_starts_again(course, capsys):
+    interrupt(course, "pip")
+    assert course.main([]) == 2
+    assert "same command again" in capsys.readouterr().err
+    assert [course.main([]), course.main([])] == [0, 0]
+    assert course.ran == ["venv", "venv --clear", "pip"]
+
+
+def test_a_venv_whose_python_has_gone_is_rebuilt(course):
+    course.main([])
+    course.PYTHON.unlink()
+    course.main([])
+    assert course.ran[2:] == ["venv --clear", "pip"]
+
+
+def test_the_extra_is_announced_and_then_installed_once(course, capsys):
+    course.main([])
+    said = []
+    course.hook = lambda name: said.append(capsys.readouterr().err)
+    course.main(["doctor", "--backend", "local"])
+    course.main(["start", "--backend=local"])
+    assert course.ran == ["venv", "pip", "local"]
+    assert "3.4 GB" in said[0]
+
+
+def test_two_at_once_install_once(course):
+    second, waiting = threading.Thread(target=course.main, args=([],)), threading.Event()
+    course.tell = lambda message: message.startswith("Waiting") and waiting.set()
+
+    def hook(name):
+        course.hook = lambda name: None
+        second.start()
+        assert waiting.wait(60)
+
+    course.hook = hook
+    course.main([])
+    second.join()
+    assert course.ran == ["venv", "pip"]
+
+
+def test_a_failed_step_gives_its_remedy_and_leaves_no_stamp(course, capfd):
+    make_venv(course)
+    course.run = lambda command, remedy: course.real_run(
+        [sys.executable, "-c", "print('no'); exit(1)"], remedy
+    )
+    assert course.main([]) == 2
+    out, err = capfd.readouterr()
+    assert (out, "Check the network" in err) == ("", True)
+    assert not course.is_stamped("course")
+
+
+def test_an_old_python_is_told_what_it_needs(course, capsys):
+    course.OLDEST = (99, 0)
+    assert course.main([]) == 2
+    assert "needs Python 3.11" in capsys.readouterr().err
+    assert course.ran == []
+
+
+def test_the_launcher_needs_only_the_standard_library():
+    code = "import runpy, sys; runpy.run_path(sys.argv[1])"
+    assert subprocess.run([sys.executable, "-I", "-S", "-c", code, ROOT / "course.py"]).returncode == 0
+
+
+def test_requirements_pin_every_dependency_inside_its_range():
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    pins = dict(
+        line.split(";")[0].strip().split("==") for line in lines if line and not line.startswith(("#", "-e"))
+    )
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for needed in map(Requirement, project["dependencies"] + project["optional-dependencies"]["mcp"]):
+        assert pins[needed.name.lower()] in needed.specifier
+    assert "torch" not in pins
