@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from mock_api import question
+from toolcourse.base import CourseError
+from toolcourse.client import endpoint
 from toolcourse.local import prompts
 from toolcourse.local.conversation import Call, Refusal, Said, parse
 from toolcourse.local.probes import Reading
@@ -256,3 +258,9 @@ def test_the_endpoint_knows_nothing_of_the_course():
     assert len(sources) > 5
     for source in sources:
         assert re.findall(f"{words}|{layers}", source.read_text("utf-8"), re.IGNORECASE) == [], source.name
+
+
+def test_an_unknown_precision_is_named_before_anything_starts(monkeypatch):
+    monkeypatch.setenv("TOOLCOURSE_PRECISION", "half")
+    with pytest.raises(CourseError, match="TOOLCOURSE_PRECISION must be float32"):
+        endpoint.ensure("any", "any")
