@@ -27,7 +27,12 @@ pytestmark = [
 ]
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "additionalProperties": False}
+SCHEMA = {
+    "type": "object",
+    "properties": {"city": {"type": "string"}},
+    "required": ["city"],
+    "additionalProperties": False,
+}
 FORECAST = {"name": "get_forecast", "description": "Gets the weather for a city.", "input_schema": SCHEMA}
 CLOCK = {"name": "get_time", "description": "Gets the time in a city.", "input_schema": SCHEMA}
 ASK = question("What is the weather in Paris?", tools=[FORECAST, CLOCK], max_tokens=24)
@@ -124,6 +129,12 @@ def test_the_system_prompt_is_error_and_input_examples_reach_the_model(model, ca
     flagged, plain = (with_result(call, content="unavailable", is_error=flag) for flag in (True, False))
     ids = [model.ask(**body, tool_choice=arguments).content[0].id for body in (flagged, plain, plain)]
     assert ids[0] != ids[1] == ids[2]
+
+
+@pytest.mark.xfail(reason='the opening `({` splits the token `({"`, so the model leaves its keys unquoted')
+def test_a_tool_with_nothing_required_can_be_called(model):
+    optional = FORECAST | {"input_schema": SCHEMA | {"required": []}}
+    assert model.ask(**ASK | {"tools": [optional]}, tool_choice={"type": "any"}).stop_reason == "tool_use"
 
 
 def test_refusals_reach_the_caller(model):

@@ -7,15 +7,22 @@ from pathlib import Path
 import pytest
 
 from mock_api import question
+from toolcourse.api.models import LOCAL_MODEL
 from toolcourse.base import CourseError
 from toolcourse.client import endpoint
+from toolcourse.client.cassettes import CassetteSet, shipped_cassettes
 from toolcourse.local import prompts
 from toolcourse.local.conversation import Call, Refusal, Said, parse
 from toolcourse.local.probes import Reading
 from toolcourse.local.scheduler import Scheduler
 from toolcourse.local.stages import LONGEST_REPLY, Turn
 
-SCHEMA = {"type": "object", "properties": {"town": {"type": "string"}}, "additionalProperties": False}
+SCHEMA = {
+    "type": "object",
+    "properties": {"town": {"type": "string"}},
+    "required": ["town"],
+    "additionalProperties": False,
+}
 BUSES = {"name": "buses", "description": "Lists bus departures.", "input_schema": SCHEMA}
 TRAINS = {"name": "trains", "description": "Lists train departures.", "input_schema": SCHEMA}
 ASK = question("How do I get to Ely?", tools=[BUSES, TRAINS])
@@ -104,17 +111,20 @@ TASKS = {
     "gate": "can handle the request",
     "blank": "Request: N/A",
     "pick": "best handles the request",
-    "arguments": "Write the arguments",
+    "arguments": "Write the call",
     "continue": "After each result",
     "answer": "",
 }
 
 
 class Scripted:
-    """An engine that is told, stage by stage, each option's score or the text to write."""
+    """An engine that is told, stage by stage, each option's score or the text to write.
+
+    The prompt opens a call as far as `name({"`, so the script for the arguments starts after that.
+    """
 
     def __init__(self, **script):
-        self.script = {"arguments": '[{"town": "Ely"}]', "answer": "By bus.", **script}
+        self.script = {"arguments": 'town": "Ely"})', "answer": "By bus.", **script}
         self.read = {}
 
     def step(self, probes):
@@ -177,7 +187,7 @@ def test_the_model_makes_each_choice(body, script, expected, stages):
 
 
 def test_several_calls_in_a_turn_unless_that_is_disabled():
-    two = '[{"town": "Ely"}, {"town": "Ely"}]'
+    two = 'town": "Ely"})\nbuses({"town": "Ely"})'
     reply = respond(ASK, Scripted(arguments=two))
     assert summary(reply) == BY_BUS * 2
     assert len({block["id"] for block in reply["content"]}) == 2
@@ -186,14 +196,14 @@ def test_several_calls_in_a_turn_unless_that_is_disabled():
     assert summary(respond(single, Scripted(arguments=two))) == BY_BUS
 
 
-@pytest.mark.parametrize("written", ["I cannot.", '["Ely"]', '[{"town": NaN}]', '[{"town": "Ely"'])
+@pytest.mark.parametrize("written", ["I cannot.", 'town": NaN})', 'town": "Ely"'])
 def test_what_is_no_call_is_passed_on_as_text(written):
     reply = respond(ASK, Scripted(arguments=written))
-    assert (summary(reply), reply["stop_reason"]) == ([written], "end_turn")
+    assert (summary(reply), reply["stop_reason"]) == (['buses({"' + written], "end_turn")
 
 
 def test_arguments_are_not_mended():
-    assert summary(respond(ASK, Scripted(arguments='{"city": 3}'))) == [("buses", {"city": 3})]
+    assert summary(respond(ASK, Scripted(arguments='city": 3})'))) == [("buses", {"city": 3})]
 
 
 @pytest.mark.parametrize(("max_tokens", "length"), [(5, 5), (4096, LONGEST_REPLY)])
@@ -246,7 +256,10 @@ def test_the_scheduler_outlives_a_failure_and_serves_many():
 
 
 def test_the_prompt_is_the_one_that_the_shipped_answers_were_recorded_under():
-    assert prompts.fingerprint() == "46540a365731026d"
+    shipped = CassetteSet.under(shipped_cassettes(), LOCAL_MODEL)
+    if not shipped.has_answers():
+        pytest.skip("nothing is recorded yet")
+    assert prompts.fingerprint() == shipped.provenance["prompt"]
 
 
 def test_the_endpoint_knows_nothing_of_the_course():
