@@ -156,7 +156,7 @@ def test_a_damaged_notebook_is_named(tmp_path, content):
 
 def test_record_then_refresh(course, api, run, tmp_path, home):
     variables = "import os\nprint(os.environ.get('TOOLCOURSE_RECORDING'), flush=True)\nprint('again')"
-    widget = "import ipywidgets\nipywidgets.Button()"
+    widget = "import ipywidgets\nprint(1)\ndisplay(ipywidgets.Button())\nprint(2)"
     first = write(course / "00_first.ipynb", CONNECT, ask("twin"), "", variables, widget)
     live = "if model.live: assert (env['TOOLCOURSE_RECORDING'], env['TOOLCOURSE_OWNER']) == ('1', '42')"
     write(
@@ -178,7 +178,8 @@ def test_record_then_refresh(course, api, run, tmp_path, home):
     assert [cell["execution_count"] for cell in stored["cells"]] == [1, 2, None, 3, 4]
     assert [each["text"] for each in stored["cells"][1]["outputs"]] == [["Hello.\n"]]
     assert [each["text"] for each in stored["cells"][3]["outputs"]] == [["None\n", "again\n"]]
-    assert list(stored["cells"][4]["outputs"][0]["data"]) == ["text/plain"]
+    above, button, below = stored["cells"][4]["outputs"]
+    assert (above["text"], list(button["data"]), below["text"]) == (["1\n"], ["text/plain"], ["2\n"])
     assert stored["metadata"] == {"kernelspec": notebook_files.KERNEL, "language_info": {"name": "python"}}
     assert not any(cell["metadata"] for cell in stored["cells"])
 

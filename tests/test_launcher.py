@@ -172,9 +172,7 @@ def test_the_launcher_needs_only_the_standard_library():
 
 def test_requirements_pin_every_dependency_inside_its_range():
     lines = (ROOT / "requirements.txt").read_text().splitlines()
-    pins = dict(
-        line.split(";")[0].strip().split("==") for line in lines if line and not line.startswith(("#", "-e"))
-    )
+    pins = dict(line.split("==") for line in lines if "==" in line and ";" not in line)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     for needed in map(Requirement, project["dependencies"] + project["optional-dependencies"]["mcp"]):
         assert pins[needed.name.lower()] in needed.specifier

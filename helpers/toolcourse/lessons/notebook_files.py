@@ -62,6 +62,19 @@ def store(path: Path, notebook: Notebook) -> None:
     notebook.metadata.update(kernelspec=KERNEL, language_info={"name": "python"})
     for cell in notebook.cells:
         cell.metadata.pop("execution", None)
-        for output in cell.get("outputs", []):
-            output.get("data", {}).pop(WIDGET_VIEW, None)  # its static stand-in remains
+        if cell.cell_type == "code":
+            cell.outputs = _join_streams(cell.outputs)
+            for output in cell.outputs:
+                output.get("data", {}).pop(WIDGET_VIEW, None)  # its static stand-in remains
     write_atomically(path, nbformat.writes(notebook) + "\n")  # type: ignore[no-untyped-call]
+
+
+def _join_streams(outputs: list[Any]) -> list[Any]:
+    """Where printed text is split is down to timing. nbclient's joining would move text past a picture."""
+    joined: list[Any] = []
+    for output in outputs:
+        if output.output_type == "stream" and joined and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined

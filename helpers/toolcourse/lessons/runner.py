@@ -130,9 +130,7 @@ async def _kernel(path: Path, notebook: Notebook, variables: Mapping[str, str]) 
             # Kernels that start together can race for a TCP port.
             transport="tcp" if sys.platform == "win32" else "ipc",
         )
-        client = _Client(
-            notebook, manager, record_timing=False, store_widget_state=False, coalesce_streams=True
-        )
+        client = _Client(notebook, manager, record_timing=False, store_widget_state=False)
         client.startup_timeout, client.iopub_timeout, client.raise_on_iopub_timeout = 600, 600, True
         try:
             try:
