@@ -174,7 +174,7 @@ async def _run_cells(path: Path, client: _Client, progress: Progress | None = No
         try:
             await client.async_execute_cell(cell, index, execution_count=client.code_cells_executed + 1)
         except CellExecutionError as error:
-            traceback = next((out.traceback for out in cell.outputs if out.output_type == "error"), [])
+            traceback = [line for out in cell.outputs for line in out.get("traceback", [])]
             raise _CellFailed(place, error.ename, error.evalue, traceback) from None
         except DeadKernelError:
             # nbclient reports a cancellation, and so Ctrl-C, as a dead kernel.
