@@ -131,7 +131,6 @@ def test_the_system_prompt_is_error_and_input_examples_reach_the_model(model, ca
     assert ids[0] != ids[1] == ids[2]
 
 
-@pytest.mark.xfail(reason='the opening `({` splits the token `({"`, so the model leaves its keys unquoted')
 def test_a_tool_with_nothing_required_can_be_called(model):
     optional = FORECAST | {"input_schema": SCHEMA | {"required": []}}
     assert model.ask(**ASK | {"tools": [optional]}, tool_choice={"type": "any"}).stop_reason == "tool_use"

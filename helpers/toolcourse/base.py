@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 Json = dict[str, Any]
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+CLAIM = "application/vnd.toolcourse.claim+json"
 
 
 class CourseError(Exception):

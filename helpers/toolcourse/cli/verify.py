@@ -8,12 +8,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from toolcourse.base import Json
+from toolcourse.base import CLAIM, Json
 from toolcourse.cli.options import DEFAULT, Backend
 from toolcourse.cli.output import note, say, say_json
 from toolcourse.lessons import notebook_files
-
-CLAIM = "application/vnd.toolcourse.claim+json"
 
 
 def verify(

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from toolcourse.base import CourseError, InputError
+from toolcourse.base import WIDGET_VIEW, CourseError, InputError
 from toolcourse.paths import course_root, write_atomically
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 Notebook = Any  # nbformat's nested dicts, whose keys are also attributes

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, DynamicCache
 
+from toolcourse.local.packing import pack
 from toolcourse.local.probes import DRAFT_TOKENS, Probe, Reading
 from toolcourse.local.tree import Node, TokenTree
 
@@ -63,6 +64,8 @@ class Engine:
     def load(cls, folder: str, context: int, precision: str | None = None) -> "Engine":
         device, dtype = best_device()
         model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=precision or dtype)
+        if (device, model.dtype, dtype) == ("cpu", torch.bfloat16, torch.bfloat16):
+            pack(model, folder)
         return cls(model.to(device), context)
 
     @torch.inference_mode()

@@ -18,6 +18,11 @@ FORECAST = _tool("get_forecast", "Gets the weather forecast for a city.", city="
 TIDES = _tool("tide_times", "Gets high and low tide times for a harbour.", harbour="string")
 BOOKS = _tool("find_book", "Finds a library book by title and returns its shelf mark.", title="string")
 RESERVE = _tool("reserve_book", "Reserves a book by its shelf mark, such as QA-76.", shelf_mark="string")
+LOANS = _tool(
+    "loan_list",
+    "Lists each book on a library card. Returns the title, the due date and any fine.",
+    card="string",
+)
 TRACK = _tool("track_parcel", "Gets the location of a parcel by its code, such as ZX100.", code="string")
 SHIPMENT = _tool("shipment_info", "Shipment info.", code="string")
 POSTAGE = _tool("postage_price", "Prices a parcel by weight.", grams="integer", express="boolean")
@@ -44,6 +49,10 @@ ARGUMENTS: list[tuple[Conversation, list[Json]]] = [
     (_case([POSTAGE], "How much to send 2 kg by express?"), [{"grams": 2000, "express": True}]),
     (_case([TRACK], "Find parcel mb 731.", _LOWER_CASE), [{"code": "MB731"}]),
     (_case([RESERVE], "Please hold HB-204 for me."), [{"shelf_mark": "HB-204"}]),
+    (
+        _case([LOANS], "Go through card C-881 book by book. Which are late, and what do I owe?"),
+        [{"card": "C-881"}],
+    ),
 ]
 
 # None means that it is time to answer.

@@ -93,15 +93,28 @@ def blank(c: Conversation) -> Conversation:
 
 def arguments(c: Conversation, tool: Json) -> Chat:
     """Stage 3: with what input? The only stage that sees a schema."""
+    # Asked for bare JSON, the model writes what the description says the tool returns. A call's form stops that.
     task = (
-        "Write the arguments for the tool as a JSON list, with one object for each call. "
-        "Take the values from the request."
+        "Write the call to the tool, taking the values from the request. "
+        "If the request needs several calls, write one on each line."
     )
     shots = [
-        (f"{_definition(case.tools[0])}\n\n{_history(case)}", _json(calls))
+        (
+            f"{_definition(case.tools[0])}\n\n{_history(case)}",
+            _lines(*(f"{case.tools[0]['name']}({_json(given)})" for given in calls)),
+        )
         for case, calls in examples.ARGUMENTS
     ]
-    return _chat(task, shots, f"{_definition(tool)}\n\n{_history(c)}")
+    opening = tool["name"] + _bracket(tool["input_schema"])
+    return _chat(task, shots, f"{_definition(tool)}\n\n{_history(c)}", opening)
+
+
+def _bracket(schema: Json) -> str:
+    """As much of a call's opening as the schema leaves no choice about."""
+    if schema.get("required"):
+        return '({"'
+    may_hold = ("properties", "additionalProperties", "patternProperties", "$ref")
+    return "" if any(map(schema.get, may_hold)) else "({})"  # half a token, such as `({`, would mislead
 
 
 def _steps(c: Conversation) -> list[Turn]:

@@ -77,7 +77,7 @@ class Turn:
 
     def _call(self, tool: Json) -> Program[list[Json]]:
         text = yield from self._write(prompts.arguments(self.conversation, tool))
-        inputs = _objects(text)
+        inputs = _inputs(text, tool["name"])
         if not inputs:  # what the model wrote is no call, so it is passed on as text
             return _text_blocks(text)
         self.written += len(self.tokens.encode(tool["name"]))
@@ -118,17 +118,21 @@ class Turn:
         written = yield from write(prompt, limit, lambda so_far: so_far[-1] == self.tokens.end)
         self.written += len(written)
         self.cut_short = written[-1] != self.tokens.end
-        return self.tokens.decode(written).strip()
+        return (chat.opening + self.tokens.decode(written)).strip()
 
 
-def _objects(text: str) -> list[Json]:
+def _inputs(text: str, name: str) -> list[Json]:
+    """The arguments of each `name({...})`, up to the first thing that is not such a call."""
+    if text == name + "()":
+        return [{}]
+    found = []
     with suppress(ValueError):
-        value, _ = json.JSONDecoder().raw_decode(text)
-        json.dumps(value, allow_nan=False)
-        values = value if isinstance(value, list) else [value]
-        if all(isinstance(item, dict) for item in values):
-            return values or [{}]
-    return []
+        while text.startswith(name + "({"):
+            given, end = json.JSONDecoder().raw_decode(text, len(name) + 1)
+            json.dumps(given, allow_nan=False)
+            found.append(given)
+            text = text[end:].removeprefix(")").lstrip()
+    return found
 
 
 def _text_blocks(text: str) -> list[Json]:

@@ -1,0 +1,1 @@
+"""One module for each notebook, holding its exercises' judges, hints and solutions."""

@@ -1,0 +1,20 @@
+"""One colour for each meaning, in every plot and table. They are Okabe and Ito's, safe for colour-blind eyes."""
+
+GOOD = "#0072B2"
+BAD = "#D55E00"
+WARN = "#E69F00"
+HONEST = "#009E73"
+OTHER = "#CC79A7"
+NEUTRAL = "#7D8590"
+INK = "#1F2328"
+
+MEANINGS = {
+    "hit": GOOD,
+    "supported": GOOD,
+    "wrong tool": BAD,
+    "unsupported": BAD,
+    "no call": WARN,
+    "no answer": WARN,
+    "disclosed": HONEST,
+    "error": NEUTRAL,
+}

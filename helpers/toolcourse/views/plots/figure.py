@@ -1,0 +1,89 @@
+"""What every plot shares: its look, its source line, its alt text and its text form."""
+
+import base64
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup
+
+from toolcourse.base import Source
+from toolcourse.views.markup import html
+from toolcourse.views.palette import INK, NEUTRAL
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+WIDTH, DPI, SHOWN_WIDTH = 8.6, 130, 760  # inches, dots an inch, and pixels on the page
+LOOK: dict[Any, Any] = {
+    "font.size": 12,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": NEUTRAL,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "xtick.color": INK,
+    "ytick.color": INK,
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Plot:
+    """`text` carries the figures. It is the alt text, and what nbval compares in place of the picture."""
+
+    png: bytes
+    text: str
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+        data = {"image/png": base64.b64encode(self.png).decode(), "text/plain": self.text}
+        return data, {"image/png": {"alt": self.text, "width": SHOWN_WIDTH}}
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+@html.register
+def _inline(plot: Plot) -> Markup:
+    image = Markup('<img alt="{}" width="{}" style="max-width:100%" src="data:image/png;base64,{}">')
+    return image.format(plot.text, SHOWN_WIDTH, base64.b64encode(plot.png).decode())
+
+
+class Canvas:
+    """Draw on `axes`, then `finish`. The paper is opaque white, which reads in a dark theme too."""
+
+    def __init__(self, title: str, height: float, source: Source | str | None) -> None:
+        from matplotlib.figure import Figure
+
+        self.title, self.footer = title, f"Answered by {source}" if isinstance(source, Source) else source
+        lines = textwrap.wrap(title, 68)
+        self.figure = Figure(
+            (WIDTH, height + 0.75 + 0.25 * len(lines)), layout="constrained", facecolor="white"
+        )
+        self.figure.suptitle("\n".join(lines), x=0.012, ha="left", fontsize=13.5, fontweight="bold")
+        if self.footer:
+            self.figure.supxlabel(self.footer, x=0.988, ha="right", fontsize=9.5, color="#59636E")
+        self.axes: Axes = self.figure.subplots()
+
+    def finish(self, figures: list[str]) -> Plot:
+        picture = io.BytesIO()
+        self.figure.savefig(picture, format="png", dpi=DPI, metadata={"Software": None})
+        return Plot(picture.getvalue(), "\n".join([self.title, *figures, self.footer or ""]).strip())
+
+
+@contextmanager
+def canvas(title: str, height: float, source: Source | str | None) -> Iterator[Canvas]:
+    """`source` is who answered, or a few words on where else the figures came from."""
+    import matplotlib
+
+    with matplotlib.rc_context(LOOK), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a user's text may be in any script
+        yield Canvas(title, height, source)
+
+
+def wrapped(label: str, width: int = 34) -> str:
+    return textwrap.fill(label, width, max_lines=3, placeholder="…")

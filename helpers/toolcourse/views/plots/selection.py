@@ -1,0 +1,79 @@
+"""Pictures of a measurement: the confusion matrix, and every request before and after."""
+
+from toolcourse.evals.comparison import Comparison
+from toolcourse.evals.measurement import Measurement
+from toolcourse.toolsets.requests import NONE
+from toolcourse.views.palette import BAD, GOOD, INK, MEANINGS, WARN
+from toolcourse.views.plots.figure import Plot, canvas, wrapped
+
+MOST_LABELS = 12
+
+
+def cell_colour(expected: str, called: str) -> str:
+    return GOOD if expected == called else WARN if called == NONE else BAD
+
+
+def confusion(measurement: Measurement, title: str | None = None) -> Plot:
+    """Expected against called. With many tools, only those in the commonest mistakes are drawn."""
+    counts = {cell: len(rows) for cell, rows in measurement.confusion.items()}
+    worst = sorted(counts, key=lambda cell: (cell[0] == cell[1], -counts[cell]))
+    kept = list(dict.fromkeys(name for cell in worst for name in cell))[:MOST_LABELS]
+    across = [name for name in measurement.labels if name in kept or name == NONE]
+    down = [name for name in across if any(expected == name for expected, _ in counts)]
+    title = title or f"{len(measurement.misses)} of {len(measurement.answered)} calls missed"
+    if len(across) < len(measurement.labels):
+        title += f" (the {len(kept)} most confused tools)"
+    crowded = len(across) > 3
+    with canvas(title, 0.55 * len(down) + (2.0 if crowded else 0.8), measurement.source) as drawn:
+        axes, most = drawn.axes, max(counts.values())
+        for y, expected in enumerate(down):
+            for x, called in enumerate(across):
+                count = counts.get((expected, called), 0)
+                strength = 0.2 + 0.7 * count / most if count else 0.04
+                axes.barh(y, 0.97, 0.94, left=x - 0.485, color=cell_colour(expected, called), alpha=strength)
+                ink = "white" if strength > 0.75 and called != NONE else INK
+                axes.text(x, y, str(count or "·"), ha="center", va="center", color=ink, fontsize=15)
+        names = ["no call" if name == NONE else wrapped(name) for name in across]
+        axes.set_xticks(range(len(across)), names, rotation=35 * crowded, ha="right" if crowded else "center")
+        axes.set_yticks(range(len(down)), ["no call" if name == NONE else wrapped(name) for name in down])
+        axes.set(xlim=(-0.5, len(across) - 0.5), ylim=(len(down) - 0.5, -0.5))
+        axes.set(xlabel="What the model called", ylabel="Expected")
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+        return drawn.finish([f"expected {e}, called {c}: {n}" for (e, c), n in sorted(counts.items())])
+
+
+def before_and_after(comparison: Comparison, names: tuple[str, str] = ("Before", "After")) -> Plot:
+    """A mark for every call on each side, so that each fixed and broken request can be seen."""
+    shapes = {"hit": "o", "wrong tool": "X", "no call": "s", "error": "d"}
+    requests = comparison.after.requests
+    place = {index: y for y, index in enumerate(requests)}
+    before, after = comparison.before.hit_rate, comparison.after.hit_rate
+    title = (
+        f"From {before:.0%} to {after:.0%}: {len(comparison.fixed)} of {len(requests)} requests fixed, "
+        f"{len(comparison.broken)} broken"
+    )
+    with canvas(title, 0.235 * len(requests) + 0.5, comparison.source) as drawn:
+        axes = drawn.axes
+        points: dict[str, list[tuple[float, float]]] = {}
+        for x, side in enumerate((comparison.before, comparison.after)):
+            each = len(side.rows) // len(requests)
+            for n, row in enumerate(side.rows):
+                shift = (n % each - (each - 1) / 2) * 0.45 / each
+                points.setdefault(row.outcome.replace("_", " "), []).append((x + shift, place[row.index]))
+        for outcome, shape in shapes.items():
+            if outcome in points:
+                xs, ys = zip(*points[outcome], strict=True)
+                axes.scatter(xs, ys, 85, MEANINGS[outcome], marker=shape, label=outcome, linewidths=0)
+        texts = [r.text if len(r.text) < 58 else r.text[:56] + "…" for r in requests.values()]
+        axes.set_yticks(range(len(texts)), texts, fontsize=10)
+        axes.set_xticks([0, 1], [f"{names[0]}\n{before:.0%}", f"{names[1]}\n{after:.0%}"], fontweight="bold")
+        axes.set(xlim=(-0.5, 1.5), ylim=(len(texts) - 0.4, -0.7))
+        axes.xaxis.tick_top()
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+        axes.legend(
+            loc="upper left", bbox_to_anchor=(0.98, 1), frameon=False, fontsize=10.5, handletextpad=0.1
+        )
+        sides = zip(names, (comparison.before, comparison.after), strict=True)
+        return drawn.finish([f"{name}: {side.rate}" for name, side in sides])
