@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from toolcourse.base import InputError, Json
 from toolcourse.toolsets.tables import COLUMNS, QUOTE_IT, Row, parse_table, read_table
 
 NONE = "none"
+AGAINST = "against"
 SEPARATOR = re.compile(r"[|,;\n]|\sor\s", re.IGNORECASE)
 
 Spellings = dict[str, list[str]]
@@ -30,6 +31,17 @@ class Request:
 def read_requests(path: str | Path, tools: Sequence[Json] | None = None) -> list[Request]:
     """Read CSV, TSV, xlsx, JSON or JSON Lines. Given `tools`, each expected name must be one of theirs."""
     return _requests(read_table(Path(path).expanduser()), tools, str(path))
+
+
+def read_baseline_requests(path: str | Path, tools: Sequence[Json]) -> list[Request]:
+    """For an earlier tool set with other names: a filled `against` cell stands in for `expected`."""
+    rows = [
+        row
+        if _tag(row.cells.get(AGAINST)) == ""
+        else replace(row, cells=row.cells | {"expected": row.cells[AGAINST]})
+        for row in read_table(Path(path).expanduser())
+    ]
+    return _requests(rows, tools, str(path))
 
 
 def parse_requests(text: str, tools: Sequence[Json] | None = None) -> list[Request]:
@@ -101,7 +113,7 @@ def _refuse_shifted(rows: list[Row], names: set[str]) -> None:
     """A stray comma in a row that omits its last cell keeps the count right, but pushes a tool along."""
     headings = list(rows[0].cells)
     after = headings[headings.index("expected") + 1 :]
-    if not rows[0].delimited or not after or after[0] == "request":
+    if not rows[0].delimited or not after or after[0] in ("request", AGAINST):
         return
     filled = [row for row in rows if row.cells[after[0]].strip()]
     strays = [row for row in filled if _folded(row.cells[after[0]]) in names]
