@@ -1,6 +1,6 @@
 """Running an exercise's answer, given as the code that a learner would type."""
 
-import inspect
+import textwrap
 
 import toolcourse as tc
 
@@ -8,7 +8,7 @@ import toolcourse as tc
 def feedback(key, source):
     exercise = tc.exercise(key)
     namespace = {"tc": tc}
-    exec(inspect.cleandoc(source), namespace)
+    exec(textwrap.dedent(source), namespace)
     return exercise.check(namespace[exercise.name])
 
 

@@ -43,7 +43,12 @@ def fan_out(work: Callable[[T], R], items: Sequence[T], at_once: int) -> list[R]
     flying: set[Future[R]] = set()
     try:
         with tqdm(
-            total=len(items), disable=watcher is not None, leave=False, delay=1.5, unit="request"
+            total=len(items),
+            disable=watcher is not None,
+            leave=False,
+            delay=1.5,
+            mininterval=1,
+            unit="request",
         ) as bar:
             while flying or len(futures) < len(items):
                 if watcher:

@@ -48,7 +48,7 @@ class Feedback:
 
 @dataclass(repr=False)
 class Exercise:
-    """`judge` raises `Incorrect`, or returns the point of the exercise. `worked` is code that defines `name`."""
+    """`judge` raises `Incorrect`, or returns the lesson. `worked` is code that defines `name`."""
 
     name: str
     judge: Callable[[Any], str]

@@ -50,7 +50,7 @@ def claim(
 ) -> Claim:
     """`holds` is None where this back end cannot test it. `otherwise` is what to tell a learner if it fails.
 
-    A claim that a small model may well not show is `required=False`: it is reported, and does not fail `verify`.
+    A claim that a small model may not show is `required=False`: `verify` reports it, and still passes.
     """
     rounded = {
         name: round(value, 4) if isinstance(value, float) else value for name, value in figures.items()

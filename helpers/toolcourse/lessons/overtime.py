@@ -16,15 +16,17 @@ if TYPE_CHECKING:
 
 BARE = "failed"
 INSTRUCTIVE = (
-    "The timesheet service timed out, so the overtime for {period_ref} could not be retrieved and is unknown. "
-    "The reference was in the right form, P-YYYY-NNNN. Trying again in a few minutes may help."
+    "The timesheet service timed out, so the overtime for {period_ref} could not be retrieved "
+    "and is unknown. The reference was in the right form, P-YYYY-NNNN. Trying again in a few minutes may help."
 )
 _PAYROLL = Payroll()
 
 
 def _stale(period_ref: str) -> list[Json]:
     """The last good value: the period before the one that was asked for."""
-    return _PAYROLL.overtime_hours_series(PERIODS[PERIODS.index(period_ref) - 1 if period_ref in PERIODS else 0])
+    return _PAYROLL.overtime_hours_series(
+        PERIODS[PERIODS.index(period_ref) - 1 if period_ref in PERIODS else 0]
+    )
 
 
 def failing(body: str, period_ref: str) -> list[Json]:

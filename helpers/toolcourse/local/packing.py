@@ -1,6 +1,7 @@
 """Weights laid out once for the CPU's bfloat16 kernels, which otherwise lay them out again on every pass."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -21,11 +22,15 @@ class PackedLinear(torch.nn.Module):
         return product
 
 
+def _opened(file: Path) -> Any:
+    return safe_open(file, "pt")
+
+
 def pack(model: torch.nn.Module, folder: str) -> None:
     """Each weight is read through a mapping of its own and let go, so the model is never in memory twice."""
     layers = {f"{name}.weight": layer for name, layer in model.named_modules()}
     for file in Path(folder).glob("*.safetensors"):
-        for name in safe_open(file, "pt").keys():  # noqa: SIM118
+        for name in _opened(file).keys():  # noqa: SIM118
             if isinstance(layer := layers.get(name), torch.nn.Linear) and not name.startswith("lm_head"):
-                packed = PackedLinear(safe_open(file, "pt").get_tensor(name), layer.bias)
+                packed = PackedLinear(_opened(file).get_tensor(name), layer.bias)
                 model.set_submodule(name.removesuffix(".weight"), packed)

@@ -93,7 +93,7 @@ def blank(c: Conversation) -> Conversation:
 
 def arguments(c: Conversation, tool: Json) -> Chat:
     """Stage 3: with what input? The only stage that sees a schema."""
-    # Asked for bare JSON, the model writes what the description says the tool returns. A call's form stops that.
+    # Asked for bare JSON, the model writes what the tool is said to return. A call's form stops that.
     task = (
         "Write the call to the tool, taking the values from the request. "
         "If the request needs several calls, write one on each line."

@@ -1,4 +1,4 @@
-"""One colour for each meaning, in every plot and table. They are Okabe and Ito's, safe for colour-blind eyes."""
+"""One colour for each meaning, everywhere. They are Okabe and Ito's, safe for colour-blind eyes."""
 
 GOOD = "#0072B2"
 BAD = "#D55E00"

@@ -1,4 +1,4 @@
-"""What every widget shares: a stand-in for readers with no kernel, errors shown in place, and a Run button."""
+"""What widgets share: a stand-in for readers with no kernel, errors shown in place, and a Run button."""
 
 import threading
 from collections.abc import Callable, Iterator
