@@ -118,7 +118,10 @@ def drill(
         if row.calls and not isinstance(reply, Exception)
     ]
     jobs = [(row, _Branch(model, tools, failure, reply)) for failure in failures for row, reply in called]
-    audited = iter(model.map(lambda job: job[1].follow(job[0], system), jobs))
+    ended = model.map(lambda job: job[1].follow(job[0], system), jobs)
+    if ended and all(item.verdict == "error" for item in ended):
+        raise CourseError(f"No failure got a usable reply. {ended[0].transcript.stop}")
+    audited = iter(ended)
     answers = {
         f.label: Answers(f.label, tuple(next(audited) for _ in called), model.source) for f in failures
     }

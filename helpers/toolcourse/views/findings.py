@@ -123,7 +123,7 @@ def _figures(m: Measurement) -> dict[str, object]:
     repeats = "greedy decoding can only repeat itself" if m.greedy else "add --trials 3"
     return {
         "Hit rate": m.rate,
-        "Never calling" if always == NONE else f"Always {always}": baseline,
+        f"Baseline (always {always})": baseline,
         "Calls": _tally(m.outcomes),
         "Valid arguments": m.valid_arguments,
         "Same in every trial": m.stability or f"not measured: {repeats}",
@@ -213,7 +213,7 @@ def _changes(comparison: Comparison) -> list[Section]:
                 "After": f"{after.scores[i]:.0%}",
                 "Request": after.requests[i].text,
             }
-            for i in indexes
+            for i in sorted(indexes, key=lambda i: -abs(comparison.changes[i]))
         ]
 
     rates = {"Before": before.rate, "After": after.rate}
