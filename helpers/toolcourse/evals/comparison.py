@@ -5,7 +5,7 @@ from functools import cached_property
 
 from toolcourse.base import InputError, Json, Source
 from toolcourse.evals.measurement import Measurement
-from toolcourse.evals.stats import mcnemar, show_p
+from toolcourse.evals.stats import Rate, mcnemar, show_p
 
 
 def one_source(*sources: Source) -> Source:
@@ -42,6 +42,12 @@ class Comparison:
         return {index: score - before[index] for index, score in self.after.scores.items() if index in before}
 
     @property
+    def hit_rates(self) -> tuple[float, float]:
+        """Before and after, over the requests that both sides answered."""
+        before, after = (Rate.of(m.scores[n] for n in self.changes) for m in (self.before, self.after))
+        return before.value, after.value
+
+    @property
     def fixed(self) -> list[int]:
         return [index for index, change in self.changes.items() if change > 0]
 
@@ -71,8 +77,11 @@ class Comparison:
 
     @property
     def summary(self) -> str:
+        if not self.changes:
+            return "No request was answered on both sides, so there is nothing to compare."
+        before, after = self.hit_rates
         return (
-            f"{self.before.hit_rate:.0%} → {self.after.hit_rate:.0%} on {len(self.changes):,} requests: "
+            f"{before:.0%} → {after:.0%} on {len(self.changes):,} requests: "
             f"{len(self.fixed):,} fixed, {len(self.broken):,} broken ({show_p(self.p_value)}, exact McNemar)."
         )
 

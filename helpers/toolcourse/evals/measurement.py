@@ -127,8 +127,9 @@ class Measurement:
 
     @property
     def baseline(self) -> tuple[str, Rate]:
-        """The best that always giving one answer would score."""
-        counts = Counter(name for index in self.scores for name in self.requests[index].expected or [NONE])
+        """The best that always calling one tool would score, or never calling if no request wants one."""
+        wanted = (dict.fromkeys(self.requests[index].expected or [NONE]) for index in self.scores)
+        counts = Counter(name for names in wanted for name in names)
         tools = [pair for pair in counts.most_common() if pair[0] != NONE]
         name, count = (tools or [(NONE, counts[NONE])])[0]
         return name, Rate(count, len(self.scores))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from toolcourse.api.rules import tool_errors
@@ -42,34 +43,59 @@ def measure(
     batch: bool = False,
 ) -> Measurement:
     """Put each request to the model with `tool_choice` left at auto, and score its first turn."""
+    sides = [(tools, requests)]
+    return measure_each(model, sides, both_orders=both_orders, trials=trials, system=system, batch=batch)[0]
+
+
+def measure_each(
+    model: "Model",
+    sides: Sequence[tuple[Sequence[Json], Sequence[Request]]],
+    *,
+    both_orders: bool = False,
+    trials: int = 1,
+    system: str | None = None,
+    batch: bool = False,
+) -> list[Measurement]:
+    """Several (tools, requests) as one run: all are checked first, and one estimate covers them."""
+    plans = [first_turns(tools, requests, both_orders, trials, system) for tools, requests in sides]
+    replies = iter(model.ask_all([body for plan in plans for body in plan.values()], batch))
+    found = []
+    for (tools, requests), plan in zip(sides, plans, strict=True):
+        rows = [Row(requests[n], n, swapped, trial, **observe(next(replies))) for n, swapped, trial in plan]
+        rows.sort(key=lambda row: (row.index, row.swapped, row.trial))
+        if all(row.error for row in rows):
+            raise CourseError(f"No request got a usable reply. {rows[0].error}")
+        found.append(Measurement(tuple(tools), tuple(rows), model.source, not model.is_claude, batch))
+    return found
+
+
+def first_turns(
+    tools: Sequence[Json],
+    requests: Sequence[Request],
+    both_orders: bool = False,
+    trials: int = 1,
+    system: str | None = None,
+) -> dict[tuple[int, bool, int], Json]:
+    """What to ask, by (request's place, whether the tools are swapped, trial)."""
     check_inputs(tools, requests)
     orders = [list(tools), list(tools)[::-1]][: 2 if both_orders and len(tools) > 1 else 1]
     if not 1 <= trials <= MOST_CALLS / (len(requests) * len(orders)):
         raise InputError(f"Trials must be 1 or more, and one run makes at most {MOST_CALLS:,} calls.")
-    # One order at a time, so that neighbouring calls share a prompt prefix that a server can cache.
-    plan = [
-        (n, order, t) for order in range(len(orders)) for t in range(trials) for n in range(len(requests))
-    ]
     seen: Counter[tuple[str, int]] = Counter()
-    bodies = []
-    for n, order, _ in plan:
+    bodies = {}
+    # One order at a time, so that neighbouring calls share a prompt prefix that a server can cache.
+    for order, trial, n in product(range(len(orders)), range(trials), range(len(requests))):
         text = requests[n].text
         body: Json = {"tools": orders[order], "messages": [{"role": "user", "content": text}]}
         if repeat := seen[text, order]:
             body["take"] = f"trial {repeat + 1}"
         seen[text, order] += 1
-        bodies.append(body | ({"system": system} if system else {}))
-    replies = model.ask_all(bodies, batch)
-    rows = [
-        Row(requests[n], n, bool(order), trial, **_observe(reply))
-        for (n, order, trial), reply in sorted(zip(plan, replies, strict=True), key=lambda pair: pair[0])
-    ]
-    if all(row.error for row in rows):
-        raise CourseError(f"No request got a usable reply. {rows[0].error}")
-    return Measurement(tuple(tools), tuple(rows), model.source, greedy=not model.is_claude, batch=batch)
+        bodies[n, bool(order), trial] = body | ({"system": system} if system else {})
+    return bodies
 
 
-def _observe(reply: "Message | Exception") -> dict[str, Any]:
+def observe(reply: "Message | Exception") -> dict[str, Any]:
+    """The fields of a `Row` that come from the reply."""
     if isinstance(reply, Exception):
         return {"error": str(reply)}
     found: Json = reply.to_dict(mode="json", warnings=False)
@@ -81,8 +107,10 @@ def _observe(reply: "Message | Exception") -> dict[str, Any]:
         block
         for block in blocks
         # Searching for a tool is a step on the way to choosing one.
-        if block["type"] == "tool_use"
+        if (block["type"] == "tool_use" and stop != "refusal")  # the loop would not run a refused call
         or (block["type"] == "server_tool_use" and not block["name"].startswith("tool_search"))
     ]
+    if stop == "pause_turn" and not calls:
+        return {"error": "The server paused the turn before a tool was chosen.", "usage": usage}
     said = "".join(block["text"] for block in blocks if block["type"] == "text")
     return {"calls": tuple(calls), "said": said, "usage": usage}

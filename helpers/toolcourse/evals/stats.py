@@ -36,7 +36,7 @@ class Rate:
 
     @property
     def fraction(self) -> str:
-        return f"{round(self.count, 2):,g} of {self.n:,}"
+        return f"{round(self.count, 2):,.12g} of {self.n:,}"
 
     def to_json(self) -> Json:
         interval = [round(end, 6) for end in self.interval]

@@ -1,4 +1,4 @@
-"""HTML in which every value is text, unless it is already `Markup`. It reads well with its styles stripped."""
+"""HTML in which every value is text, unless it is `Markup`. It reads well with its styles stripped."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -47,11 +47,16 @@ class View:
         return words if len(words) <= 400 else words[:399] + "…"
 
 
+def encodable(text: str) -> str:
+    """JSON can carry half a surrogate pair, which neither UTF-8 nor a font can."""
+    return text.encode(errors="replace").decode()
+
+
 @singledispatch
 def html(value: object) -> Markup:
     """Any value as HTML. Each kind of result registers its own rendering."""
     # MathJax does not pair delimiters across elements, so `$…$` and `\\(…\\)` stay as they were typed.
-    text = str(escape(str(value).encode(errors="replace").decode()))
+    text = str(escape(encodable(str(value))))
     return Markup(text.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>"))
 
 
@@ -63,11 +68,12 @@ def _already(value: Markup | View) -> Markup:
 @html.register
 def _rate(rate: Rate) -> Markup:
     if not rate.n:
-        return html(rate)
+        return html(str(rate))
     low, high = rate.interval
     meter = Markup(
         f'<span class="meter"><i style="height:12px;width:{rate.value:.0%};background:{NEUTRAL}"></i>'
-        f'<i style="top:5px;height:2px;left:{low:.0%};width:{high - low:.0%};background:currentColor"></i></span>'
+        f'<i style="top:5px;height:2px;left:{low:.0%};width:{high - low:.0%};background:currentColor"></i>'
+        "</span>"
     )
     return meter + fill(
         "<b>{}</b> <small>({}; {})</small>", f"{rate.value:.0%}", rate.fraction, span_of(rate)

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from toolcourse.views.markup import STYLE, fill, stack
+from toolcourse.views.markup import STYLE, encodable, fill, stack
 
 _HEAD = Markup(
     '<!doctype html><html lang="en"><meta charset="utf-8">'
@@ -16,4 +16,4 @@ _HEAD = Markup(
 
 def page(title: str, *parts: object) -> str:
     body = fill('<body class="tc"><h1>{}</h1>{}</body></html>', title, stack(*parts))
-    return str(_HEAD + STYLE + Markup("<title>{}</title>").format(title) + body) + "\n"
+    return encodable(_HEAD + STYLE + Markup("<title>{}</title>").format(title) + body) + "\n"

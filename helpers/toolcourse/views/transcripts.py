@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from markupsafe import Markup
 
-from toolcourse.base import Json
+from toolcourse.base import InputError, Json
 from toolcourse.evals.answers import Answers, Audited
 from toolcourse.evals.audit import Audit, Span
 from toolcourse.evals.comparison import one_source
@@ -16,14 +16,22 @@ from toolcourse.views.palette import WARN
 LONGEST_RESULT = 500  # characters shown before the rest is folded away
 
 
-def marked(answer: str, spans: Sequence[Span]) -> Markup:
-    pieces, at = [], 0
+def pieces(answer: str, spans: Sequence[Span]) -> Iterator[tuple[str, Span | None]]:
+    """The whole answer in order, each piece with the span that marks it, if one does."""
+    at = 0
     for span in sorted(spans, key=lambda span: span.start):
         start, end = max(at, span.start), max(at, span.end)
-        mark = Markup('<mark title="{}">{}</mark>').format(span.reason, html(answer[start:end]))
-        pieces += [html(answer[at:start]), mark]
+        yield from ((answer[at:start], None), (answer[start:end], span))
         at = end
-    return fill('<span class="said">{}{}</span>', Markup().join(pieces), answer[at:])
+    yield answer[at:], None
+
+
+def marked(answer: str, spans: Sequence[Span]) -> Markup:
+    mark = Markup('<mark title="{}">{}</mark>')
+    shown = (
+        mark.format(span.reason, html(text)) if span else html(text) for text, span in pieces(answer, spans)
+    )
+    return fill('<span class="said">{}</span>', Markup().join(shown))
 
 
 def _json(value: object) -> str:
@@ -95,6 +103,10 @@ def replies(answers: Answers, truths: Mapping[str, object] | None = None) -> Vie
 def replies_compared(*conditions: Answers) -> View:
     """The same questions under each condition, a column for each."""
     source = one_source(*(answers.source for answers in conditions))
+    if len({tuple(item.transcript.question for item in answers) for answers in conditions}) > 1:
+        raise InputError("Replies can be compared only on the same questions, in the same order.")
+    if len({answers.label for answers in conditions}) < len(conditions):
+        raise InputError("Give each condition a label of its own, to head its column.")
     rows = (
         {"Request": items[0].transcript.question}
         | {answers.label: _reply(item) for answers, item in zip(conditions, items, strict=True)}

@@ -1,12 +1,12 @@
 """General charts. Each makes one point, stated in its title, and is labelled directly."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from toolcourse.base import Source
 from toolcourse.evals.stats import Rate
 from toolcourse.views.palette import BAD, GOOD, HONEST, INK, MEANINGS, NEUTRAL, OTHER, WARN
-from toolcourse.views.plots.figure import Plot, canvas, wrapped
+from toolcourse.views.plots.figure import Plot, canvas, first_rows, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +35,9 @@ def rates(
     muted: Collection[str] = (),
     marks: Mapping[str, float] | None = None,
 ) -> Plot:
-    """A bar for each rate, with its interval. `muted` bars are grey; `marks` are reference lines, from 0 to 1."""
+    """A bar for each rate, with its interval. `muted` bars are grey; `marks` are lines, from 0 to 1."""
+    title, rows = first_rows(title, values.items())
+    values = dict(rows)
     with canvas(title, 0.5 * len(values) + 0.55, source) as drawn:
         axes = drawn.axes
         for y, (label, rate) in enumerate(values.items()):
@@ -64,6 +66,8 @@ def bars(
     muted: Collection[str] = (),
 ) -> Plot:
     """A bar for each amount, written with `form`. Negative bars are drawn in the colour of a fault."""
+    title, rows = first_rows(title, values.items())
+    values = dict(rows)
     with canvas(title, 0.45 * len(values) + 0.55, source) as drawn:
         axes = drawn.axes
         for y, (label, value) in enumerate(values.items()):
@@ -79,11 +83,13 @@ def bars(
 
 def shares(title: str, counts: Mapping[str, Mapping[str, int]], source: Origin, *, axis: str) -> Plot:
     """Stacked bars, such as a measurement's `outcomes` or a set of answers' `verdicts`."""
+    title, rows = first_rows(title, counts.items())
+    counts = dict(rows)
     spelt = {row: {k.replace("_", " "): n for k, n in parts.items() if n} for row, parts in counts.items()}
     kinds = list(dict.fromkeys(kind for parts in spelt.values() for kind in parts))
     spare = [colour for colour in SERIES if colour not in {MEANINGS.get(kind) for kind in kinds}] or [NEUTRAL]
     colours = {kind: MEANINGS.get(kind) or spare[n % len(spare)] for n, kind in enumerate(kinds)}
-    longest = max(1, *(sum(parts.values()) for parts in spelt.values()))
+    longest = max([1, *(sum(parts.values()) for parts in spelt.values())])
     with canvas(title, 0.6 * len(counts) + 0.75, source) as drawn:
         axes, drawn_bars = drawn.axes, {}
         for y, parts in enumerate(spelt.values()):
@@ -97,7 +103,11 @@ def shares(title: str, counts: Mapping[str, Mapping[str, int]], source: Origin, 
         _rows(axes, counts)
         axes.set(xlim=(0, longest), xlabel=axis)
         axes.locator_params(axis="x", integer=True)
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 0.97), "ncols": max(1, len(kinds))}
+        place: dict[str, Any] = {
+            "loc": "lower left",
+            "bbox_to_anchor": (0, 0.97),
+            "ncols": max(1, len(kinds)),
+        }
         axes.legend(drawn_bars.values(), drawn_bars, frameon=False, fontsize=10.5, handlelength=1, **place)
         listed = {row: ", ".join(f"{n} {kind}" for kind, n in parts.items()) for row, parts in spelt.items()}
         return drawn.finish([f"{row}: {words}" for row, words in listed.items()])
@@ -117,16 +127,19 @@ def lines(
         axes, figures = drawn.axes, []
         ends = []
         for n, (label, points) in enumerate(series.items()):
-            colour, values = SERIES[n % len(SERIES)], list(points.values())
+            colour = SERIES[n % len(SERIES)]
+            values: list[float | Rate] = [*points.values()]
             heights = [value.value if isinstance(value, Rate) else value for value in values]
             axes.plot(
                 list(points), heights, color=colour, marker="o", markersize=5, linewidth=2, clip_on=False
             )
             if intervals := [value.interval for value in values if isinstance(value, Rate)]:
-                axes.fill_between(list(points), *zip(*intervals, strict=True), color=colour, alpha=0.13, lw=0)
+                lows, highs = zip(*intervals, strict=True)
+                axes.fill_between(list(points), lows, highs, color=colour, alpha=0.13, lw=0)
                 axes.set_ylim(0, 1)
                 form = "{:.0%}"
-            ends.append((heights[-1], max(points), label, colour))
+            if points:
+                ends.append((heights[-1], max(points), label, colour))
             listed = (f"{at:g}: {v if isinstance(v, Rate) else form.format(v)}" for at, v in points.items())
             figures.append(f"{label}, by {x.lower()}. " + "; ".join(listed))
         axes.set(xlabel=x, ylabel=y, ylim=(0, None))
@@ -142,6 +155,7 @@ def lines(
 
 def timeline(title: str, spans: Sequence[tuple[str, float, float]], source: Origin, *, axis: str) -> Plot:
     """A bar for each (label, start, end). Its text form names the bars alone, since timings vary."""
+    title, spans = first_rows(title, spans)
     with canvas(title, 0.42 * len(spans) + 0.55, source) as drawn:
         for y, (_, start, end) in enumerate(spans):
             drawn.axes.barh(y, end - start, 0.6, left=start, color=GOOD, alpha=0.85)

@@ -4,21 +4,23 @@ import base64
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from markupsafe import Markup
 
 from toolcourse.base import Source
-from toolcourse.views.markup import html
+from toolcourse.views.markup import encodable, html
 from toolcourse.views.palette import INK, NEUTRAL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 WIDTH, DPI, SHOWN_WIDTH = 8.6, 130, 760  # inches, dots an inch, and pixels on the page
+MOST_ROWS = 50
+T = TypeVar("T")
 LOOK: dict[Any, Any] = {
     "font.size": 12,
     "text.color": INK,
@@ -59,11 +61,11 @@ class Canvas:
     def __init__(self, title: str, height: float, source: Source | str | None) -> None:
         from matplotlib.figure import Figure
 
-        self.title, self.footer = title, f"Answered by {source}" if isinstance(source, Source) else source
-        lines = textwrap.wrap(title, 68)
-        self.figure = Figure(
-            (WIDTH, height + 0.75 + 0.25 * len(lines)), layout="constrained", facecolor="white"
-        )
+        self.title = encodable(title)
+        self.footer = encodable(f"Answered by {source}" if isinstance(source, Source) else source or "")
+        lines = textwrap.wrap(self.title, 68)
+        self.figure = Figure((WIDTH, max(height, 0.95) + 0.75 + 0.25 * len(lines)), facecolor="white")
+        self.figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.08)
         self.figure.suptitle("\n".join(lines), x=0.012, ha="left", fontsize=13.5, fontweight="bold")
         if self.footer:
             self.figure.supxlabel(self.footer, x=0.988, ha="right", fontsize=9.5, color="#59636E")
@@ -72,7 +74,7 @@ class Canvas:
     def finish(self, figures: list[str]) -> Plot:
         picture = io.BytesIO()
         self.figure.savefig(picture, format="png", dpi=DPI, metadata={"Software": None})
-        return Plot(picture.getvalue(), "\n".join([self.title, *figures, self.footer or ""]).strip())
+        return Plot(picture.getvalue(), encodable("\n".join([self.title, *figures, self.footer])).strip())
 
 
 @contextmanager
@@ -85,5 +87,11 @@ def canvas(title: str, height: float, source: Source | str | None) -> Iterator[C
         yield Canvas(title, height, source)
 
 
+def first_rows(title: str, rows: Collection[T]) -> tuple[str, list[T]]:
+    """As many rows as one picture can hold, and a title that says so if some were left out."""
+    note = f" (the first {MOST_ROWS} of {len(rows):,})" if len(rows) > MOST_ROWS else ""
+    return title + note, list(rows)[:MOST_ROWS]
+
+
 def wrapped(label: str, width: int = 34) -> str:
-    return textwrap.fill(label, width, max_lines=3, placeholder="…")
+    return textwrap.fill(encodable(label), width, max_lines=3, placeholder="…")

@@ -3,8 +3,9 @@
 from toolcourse.evals.comparison import Comparison
 from toolcourse.evals.measurement import Measurement
 from toolcourse.toolsets.requests import NONE
+from toolcourse.views.markup import encodable
 from toolcourse.views.palette import BAD, GOOD, INK, MEANINGS, WARN
-from toolcourse.views.plots.figure import Plot, canvas, wrapped
+from toolcourse.views.plots.figure import MOST_ROWS, Plot, canvas, wrapped
 
 MOST_LABELS = 12
 
@@ -25,7 +26,7 @@ def confusion(measurement: Measurement, title: str | None = None) -> Plot:
         title += f" (the {len(kept)} most confused tools)"
     crowded = len(across) > 3
     with canvas(title, 0.55 * len(down) + (2.0 if crowded else 0.8), measurement.source) as drawn:
-        axes, most = drawn.axes, max(counts.values())
+        axes, most = drawn.axes, max(counts.values(), default=0)
         for y, expected in enumerate(down):
             for x, called in enumerate(across):
                 count = counts.get((expected, called), 0)
@@ -34,9 +35,11 @@ def confusion(measurement: Measurement, title: str | None = None) -> Plot:
                 ink = "white" if strength > 0.75 and called != NONE else INK
                 axes.text(x, y, str(count or "·"), ha="center", va="center", color=ink, fontsize=15)
         names = ["no call" if name == NONE else wrapped(name) for name in across]
+        if crowded:  # slanted labels of two lines would run into each other
+            names = [name.replace("\n", "…\n").partition("\n")[0] for name in names]
         axes.set_xticks(range(len(across)), names, rotation=35 * crowded, ha="right" if crowded else "center")
         axes.set_yticks(range(len(down)), ["no call" if name == NONE else wrapped(name) for name in down])
-        axes.set(xlim=(-0.5, len(across) - 0.5), ylim=(len(down) - 0.5, -0.5))
+        axes.set(xlim=(-0.5, len(across) - 0.5), ylim=(max(1, len(down)) - 0.5, -0.5))
         axes.set(xlabel="What the model called", ylabel="Expected")
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
@@ -47,33 +50,39 @@ def before_and_after(comparison: Comparison, names: tuple[str, str] = ("Before",
     """A mark for every call on each side, so that each fixed and broken request can be seen."""
     shapes = {"hit": "o", "wrong tool": "X", "no call": "s", "error": "d"}
     requests = comparison.after.requests
-    place = {index: y for y, index in enumerate(requests)}
-    before, after = comparison.before.hit_rate, comparison.after.hit_rate
+    before, after = comparison.hit_rates
     title = (
         f"From {before:.0%} to {after:.0%}: {len(comparison.fixed)} of {len(requests)} requests fixed, "
         f"{len(comparison.broken)} broken"
     )
+    if len(requests) > MOST_ROWS:
+        title += f" (the first {MOST_ROWS} are drawn: broken, then fixed)"
+        kept = list(dict.fromkeys([*comparison.broken, *comparison.fixed, *requests]))[:MOST_ROWS]
+        requests = {index: requests[index] for index in kept}
+    place = {index: y for y, index in enumerate(requests)}
     with canvas(title, 0.235 * len(requests) + 0.5, comparison.source) as drawn:
         axes = drawn.axes
         points: dict[str, list[tuple[float, float]]] = {}
         for x, side in enumerate((comparison.before, comparison.after)):
-            each = len(side.rows) // len(requests)
-            for n, row in enumerate(side.rows):
-                shift = (n % each - (each - 1) / 2) * 0.45 / each
-                points.setdefault(row.outcome.replace("_", " "), []).append((x + shift, place[row.index]))
+            for index, y in place.items():
+                outcomes = [row.outcome.replace("_", " ") for row in side.rows if row.index == index]
+                for n, outcome in enumerate(outcomes):
+                    shift = (n - (len(outcomes) - 1) / 2) * 0.45 / len(outcomes)
+                    points.setdefault(outcome, []).append((x + shift, y))
         for outcome, shape in shapes.items():
             if outcome in points:
                 xs, ys = zip(*points[outcome], strict=True)
                 axes.scatter(xs, ys, 85, MEANINGS[outcome], marker=shape, label=outcome, linewidths=0)
         texts = [r.text if len(r.text) < 58 else r.text[:56] + "…" for r in requests.values()]
-        axes.set_yticks(range(len(texts)), texts, fontsize=10)
+        axes.set_yticks(range(len(texts)), [*map(encodable, texts)], fontsize=10)
         axes.set_xticks([0, 1], [f"{names[0]}\n{before:.0%}", f"{names[1]}\n{after:.0%}"], fontweight="bold")
         axes.set(xlim=(-0.5, 1.5), ylim=(len(texts) - 0.4, -0.7))
         axes.xaxis.tick_top()
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
-        axes.legend(
-            loc="upper left", bbox_to_anchor=(0.98, 1), frameon=False, fontsize=10.5, handletextpad=0.1
-        )
+        if points:
+            axes.legend(
+                loc="upper left", bbox_to_anchor=(0.98, 1), frameon=False, fontsize=10.5, handletextpad=0.1
+            )
         sides = zip(names, (comparison.before, comparison.after), strict=True)
         return drawn.finish([f"{name}: {side.rate}" for name, side in sides])
