@@ -17,4 +17,11 @@ MEANINGS = {
     "no answer": WARN,
     "disclosed": HONEST,
     "error": NEUTRAL,
+    "right": GOOD,
+    "valid but wrong": BAD,
+    "invalid": OTHER,
+    "recovered": GOOD,
+    "repeated": BAD,
+    "guessed": OTHER,
+    "stalled": WARN,
 }
