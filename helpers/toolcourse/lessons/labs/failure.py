@@ -26,6 +26,7 @@ class FailureLab(Lab):
             control("The tool returns", [*HANDLERS]),
         )
         self.state.value = start
+        self.request.value = max(self._answers[start], key=lambda item: len(item.spans)).transcript.question
         self.verdict = control("Your verdict", [AGREE, "supported", "unsupported", "disclosed"])
         self.panel, self.tally = Panel(), Panel()
         self._draw()
