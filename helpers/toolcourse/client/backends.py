@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import nullcontext
 
 import httpx2
@@ -68,15 +68,15 @@ class Live:
     def _stands(self, question: Question) -> bool:
         return self.resume or self.branches.is_built_on(question)
 
-    def announce(self, questions: Sequence[Question], rate: float = 1) -> None:
+    def announce(self, questions: Iterable[Question], rate: float = 1) -> None:
         """Say what a paid run should cost."""
-        due = [q for q in questions if not (self._stands(q) and self.cassettes.path(q).exists())]
-        if self.budget and due:
+        unsaved = (q for q in questions if not (self._stands(q) and self.cassettes.path(q).exists()))
+        if self.budget and (due := [self.budget.estimate([q]) for q in unsaved]):
             self.open()
             self._announced = True
             show, budget = self.budget.show, self.budget
             print(
-                f"Paid run on {self.model}: an estimated {show(rate * budget.estimate(due))} "
+                f"Paid run on {self.model}: an estimated {show(rate * sum(due))} "
                 f"for {len(due):,} request{'s' * (len(due) > 1)}. "
                 f"Spent so far: {show(budget.spent)}, of a cap of {show(budget.cap)}.",
                 file=sys.stderr,

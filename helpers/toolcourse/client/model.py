@@ -130,9 +130,10 @@ class Model:
     def ask_all(self, requests: Sequence[Json], batch: bool = False) -> list[Message | RequestFailed]:
         """One reply or failure for each request. Gives up early if nothing at all is getting through."""
         if isinstance(self.backend, Live):
-            questions = [self._question(**request) for request in requests]
+            # One at a time: each holds a copy of the tools, and a large run's would fill the memory.
+            questions = (self._question(**request) for request in requests)
             if batch:
-                return self._ask_batch(self.backend, questions)
+                return self._ask_batch(self.backend, list(questions))
             self.backend.announce(questions)
         failures, answered = 0, False
 
