@@ -53,6 +53,6 @@ def drill(
 
     model = backend.connect()
     fewest, most = (len(table) * (1 + turns * len(failures)) for turns in (1, evals.MOST_FOLLOW_UPS))
-    forecast(model, definitions, fewest, most)
+    forecast(model, definitions, prompt, fewest, most)
     result = evals.drill(model, definitions, table, failures, system=prompt)
     output.give(result.to_json(), findings.drilled(result))

@@ -92,14 +92,14 @@ def text_or_file(value: str) -> str:
     return value
 
 
-def forecast(model: "Model", tools: Sequence[Json], fewest: int, most: int) -> None:
+def forecast(model: "Model", tools: Sequence[Json], system: str | None, fewest: int, most: int) -> None:
     """For a paid run in stages, whose later requests depend on the replies: what all of it should cost."""
     from toolcourse.client.backends import MESSAGES, Live
     from toolcourse.client.cassettes import Question
 
     if isinstance(model.backend, Live) and (budget := model.backend.budget):
         model.backend.open()
-        each = budget.estimate([Question(MESSAGES, {"tools": list(tools)})])
+        each = budget.estimate([Question(MESSAGES, {"tools": list(tools), "system": system})])
         note(
             f"The whole run should take {fewest:,} to {most:,} requests: an estimated "
             f"{budget.show(each * fewest)} to {budget.show(each * most)}. It goes in stages."

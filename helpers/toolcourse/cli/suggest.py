@@ -40,6 +40,6 @@ def suggest(
     output.check(tools, requests, system)
 
     model, orders = backend.connect(), 1 + both_orders
-    forecast(model, definitions, orders * len(table), orders * (len(table) + len(held_out)) + 2)
+    forecast(model, definitions, prompt, orders * len(table), orders * (len(table) + len(held_out)) + 2)
     result = evals.suggest(model, definitions, table, both_orders=both_orders, system=prompt)
     output.give(result.to_json(), findings.suggested(result))

@@ -1,5 +1,5 @@
 """Plots, transcripts and widgets. Importing this teaches `markup.html` every kind of result."""
 
-from toolcourse.views import plots, selection, transcripts
+from toolcourse.views import plots, report, selection, transcripts
 
-__all__ = ["plots", "selection", "transcripts"]
+__all__ = ["plots", "report", "selection", "transcripts"]
