@@ -16,6 +16,7 @@ MEANINGS = {
     "no call": WARN,
     "no answer": WARN,
     "disclosed": HONEST,
+    "not retrieved": OTHER,
     "error": NEUTRAL,
     "right": GOOD,
     "valid but wrong": BAD,
