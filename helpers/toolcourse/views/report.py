@@ -19,26 +19,27 @@ T = TypeVar("T")
 
 
 def render(findings: Findings) -> str:
-    return page(findings.title, view(findings))
+    return page(findings.title, view(findings, pictures=True))
 
 
-def view(findings: Findings) -> View:
+def view(findings: Findings, pictures: bool = False) -> View:
+    """A notebook gets no pictures inside its HTML, since their bytes differ from machine to machine."""
     gate = findings.gate
     return stack(
         card(findings.headline, answered_by(findings.source)),
         gate and card(str(gate), colour=HONEST if gate.passed else BAD),
         *(card(warning, colour=WARN) for warning in findings.warnings),
-        *map(_section, findings.sections),
+        *(_section(section, pictures) for section in findings.sections),
     )
 
 
-def _section(section: Section) -> View:
+def _section(section: Section, pictures: bool) -> View:
     facts = Markup().join(
         fill('<tr><th>{}</th><td class="said">{}</td></tr>', *fact) for fact in (section.facts or {}).items()
     )
     return stack(
         fill("<h3>{}</h3>", section.title),
-        section.picture and section.picture(),
+        section.picture() if pictures and section.picture else None,
         facts and fill("<table>{}</table>", facts),
         _long(section.rows, OPEN_ROWS, table),
         _long(section.transcripts, OPEN_TRANSCRIPTS, lambda items: stack(*map(conversation, items))),
