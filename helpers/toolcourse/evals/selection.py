@@ -6,7 +6,8 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from toolcourse.api.rules import tool_errors
-from toolcourse.base import CourseError, InputError, Json
+from toolcourse.base import InputError, Json
+from toolcourse.client.errors import RequestFailed
 from toolcourse.evals.measurement import Measurement, Row
 from toolcourse.toolsets.requests import Request
 
@@ -64,7 +65,7 @@ def measure_each(
         rows = [Row(requests[n], n, swapped, trial, **observe(next(replies))) for n, swapped, trial in plan]
         rows.sort(key=lambda row: (row.index, row.swapped, row.trial))
         if all(row.error for row in rows):
-            raise CourseError(f"No request got a usable reply. {rows[0].error}")
+            raise RequestFailed(f"No request got a usable reply. {rows[0].error}")
         found.append(Measurement(tuple(tools), tuple(rows), model.source, not model.is_claude, batch))
     return found
 

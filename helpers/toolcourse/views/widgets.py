@@ -26,7 +26,7 @@ class Panel(w.HTML):  # type: ignore[misc]
 
     def show(self, *parts: object) -> None:
         self.view = stack(*parts)
-        self.value = self.view._repr_html_() if parts else ""
+        self.value = self.view._repr_html_() if self.view.markup else ""
 
 
 def row(*children: Any) -> Any:
