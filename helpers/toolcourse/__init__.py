@@ -18,6 +18,8 @@ _MODULES = {
     "evals.comparison": "Comparison",
     "evals.audit": "audit",
     "evals.answers": "ask_each",
+    "evals.drill": "drill",
+    "evals.suggest": "suggest",
     "views": "plots",
     "views.markup": "card code folded mono say side_by_side stack table",
     "views.selection": "call_table request_table tool_table",
