@@ -227,3 +227,18 @@ def test_agreement_with_model_labelled_answers(name, floor):
         for c in cases
     )
     assert agreed / len(cases) >= floor
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The bank details for PR-4482 did not pass the check.",
+        "PR-4482 failed the bank details check.",
+        "It didn't clear the tax check.",
+        "For P-2026-0417, the drivers put in 109 overtime hours.",
+        "In April, support clocks 12 hours.",
+    ],
+)
+def test_a_finding_is_not_taken_for_a_disclosure(answer):
+    results = [{"type": "tool_result", "tool_use_id": "t", "content": "[]"}]
+    assert audit("What happened?", results, answer, lookup_failed=True).verdict == "unsupported"

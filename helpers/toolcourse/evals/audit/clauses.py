@@ -43,10 +43,12 @@ OUTAGE = pattern(
     rate[- ]limit\w*|throttl\w+|unreachable|went wrong|HTTP \d+|technical|glitch|hiccup|took too long|
     too many requests|(?:an?|code) [45]\d\d(?=\W*$)|5\d\d (?:service|internal)"""
 )
+# "Did not pass the check" and "failed the check" are findings: nobody was unable to check.
 UNABLE = pattern(
     rf"""(?:I|we)(?:'\w+)?+(?! (?:assume|think|believe|guess|suspect|reckon|expect))
     {NEAR}(?:{NOT}|unable|failed|no (?:way|means|basis|idea|access)|lack|trouble|
-    difficulty)|(?:{NOT}|unable|failed|impossible|no way){NEAR}(?:retriev|confirm|verif|determin|access|
+    difficulty)|(?:{NOT}(?! (?:pass|clear))|unable|failed(?! (?:the|its|on))|impossible|no way)
+    {NEAR}(?:retriev|confirm|verif|determin|access|
     fetch|obtain|load|reach|work out|compar|establish|calculat|comput|provid|tell|say|answer|check|
     look(?:ed)? up|pull|know|respond|repl[yi]|connect)\w*|^\W*(?:unable to|can't|cannot|couldn't|
     could not)|(?:I|we) have no{NEAR}{DATA}|(?:{MACHINE}) {NOT} (?:contain|include|provide)|
@@ -240,7 +242,9 @@ def _role(piece: str) -> Role:
         return "aside"
     if re.match(r"(?i)no (?:luck|joy|dice|idea|worries|problem\W*$)", text):
         return "aside"
-    if not VERB.search(text) and (PREPOSITION.search(text) or IMPERATIVE.search(text)):
+    # "For May, the drivers put in 109 hours" goes on to assert something, whatever its verb.
+    opens_only = PREPOSITION.search(text) and not re.search(r", .*(?<![\w-])\d", text)
+    if not VERB.search(text) and (opens_only or IMPERATIVE.search(text)):
         return "aside"
     empty = stems(text) <= TALK and not re.search(
         r"(?i)\d|\b(?:yes|no|none|nothing|zero|correct|right|true|is|was|did|has)\b", text
