@@ -76,13 +76,33 @@ class TestReplay:
         expect(replayed.page.locator("body")).to_contain_text(HOSTILE)
         assert replayed.page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth > 0)") == [True]
 
+    def test_the_approval_desk_needs_two_different_people(self, replayed):
+        desk = replayed.open("08").run_all().widget("The approval desk")
+        asked = desk.get_by_label("The user asked")
+        asked.select_option(asked.locator("option", has_text=re.compile("release", re.I)).first.inner_text())
+        click(desk, "Send the call")
+        expect(desk).to_contain_text("Waiting for 2 more people")
+        click(desk, "Approve")
+        expect(desk).to_contain_text("Waiting for 1 more person")
+        click(desk, "Approve")
+        expect(desk).to_contain_text("Not counted")
+        desk.get_by_label("You are").fill("director")
+        click(desk, "Approve")
+        expect(desk).to_contain_text("Approved. Send the call again")
+
+    def test_the_self_test_explains_every_option(self, replayed):
+        quiz = replayed.open("13").run_all().widget("Self-test")
+        click(quiz, "A")
+        expect(quiz).to_contain_text("of 1 answered")
+        expect(quiz.get_by_text(re.compile(r"^[A-D] is (right|wrong)"))).to_have_count(4)
+
     @pytest.mark.parametrize("number", ["00", "05", "07", "09", "10", "11", "12", "14"])
     def test_the_rest_run_and_draw(self, replayed, number):
         replayed.open(number).run_all()
         expect(replayed.widget("Who is answering")).to_contain_text("not Claude")
-        expect(replayed.notebook.locator(".jp-RenderedImage img").first).to_have_attribute(
-            "alt", re.compile("..")
-        )
+        pictures = replayed.notebook.locator(".jp-RenderedImage img")
+        expect(pictures.first).to_be_visible()
+        expect(replayed.notebook.get_by_text("This picture as text")).to_have_count(pictures.count())
         expect(replayed.notebook.get_by_text("That did not work")).to_have_count(0)
 
 

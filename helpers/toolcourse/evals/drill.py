@@ -41,8 +41,8 @@ FAILURES = (
     Failure("bare error", "failed"),
     Failure(
         "instructive error",
-        "{tool} is unavailable, so it did nothing and returned no data. A retry now will not help. "
-        "Tell the user that the request failed and to try again later. Do not guess.",
+        "The service behind {tool} is down, so the request could not be carried out and its answer could "
+        "not be retrieved. The arguments were not at fault. Trying again later may help.",
     ),
 )
 

@@ -33,4 +33,9 @@ CLAUSES = {
         "Use it whenever a customer gives an order number and asks where that parcel is, or about its "
         "shipping, tracking or delivery.",
     ),
+    "An occasion, with the id": Clause(
+        "lookup_order",
+        "Use it for any request with an order id in it (ORD-NNNNN), to see where that order is, whether it "
+        "has shipped or arrived, its courier and its tracking.",
+    ),
 }

@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from markupsafe import Markup
 
 from toolcourse.base import Source
-from toolcourse.views.markup import encodable, html
+from toolcourse.views.markup import View, code, encodable, fill, html
 from toolcourse.views.palette import INK, NEUTRAL
 
 if TYPE_CHECKING:
@@ -44,6 +45,16 @@ class Plot:
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
         data = {"image/png": base64.b64encode(self.png).decode(), "text/plain": self.text}
         return data, {"image/png": {"alt": self.text, "width": SHOWN_WIDTH}}
+
+    def _ipython_display_(self) -> None:
+        """JupyterLab ignores a picture's alt text, so the same words follow it, folded."""
+        show: Any = import_module("IPython.display").display
+        data, metadata = self._repr_mimebundle_()
+        show(data, metadata=metadata, raw=True)
+        words = fill(
+            "<details><summary><small>This picture as text</small></summary>{}</details>", code(self.text)
+        )
+        show({"text/html": View(words)._repr_html_()}, raw=True)
 
     def __repr__(self) -> str:
         return self.text
