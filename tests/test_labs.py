@@ -182,7 +182,7 @@ def test_an_error_in_a_callback_appears_in_the_widget():
 def test_a_prediction_counts_once_it_is_locked_in():
     guess = tc.predict("a/b", "How many?")
     guess.control.value = 35
-    assert "no prediction" in repr(guess.beside(0.5))
+    assert "You predicted" not in repr(guess.beside(0.5))
     guess.lock.click()
     assert "You predicted: 35%. The result: 50%." in repr(tc.predict("a/b", "How many?").beside(0.5))
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 BARE = "failed"
 INSTRUCTIVE = (
     "The timesheet service timed out, so the overtime for {period_ref} could not be retrieved "
-    "and is unknown. The reference was in the right form, P-YYYY-NNNN. Trying again in a few minutes may help."
+    "and is unknown. The reference was in the right form, P-YYYY-NNNN. "
+    "Trying again in a few minutes may help."
 )
 _PAYROLL = Payroll()
 

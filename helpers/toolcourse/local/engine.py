@@ -12,7 +12,7 @@ from toolcourse.local.probes import DRAFT_TOKENS, Probe, Reading
 from toolcourse.local.tree import Node, TokenTree
 
 ROOM = 4096  # cached tokens: 0.8 GB for the default model. A single longer prompt may exceed it.
-CHUNK = 384  # tokens in one forward pass
+CHUNK = 192  # tokens in one forward pass: each attends over the whole chunk, so more is slower
 
 
 def best_device() -> tuple[str, torch.dtype]:

@@ -5,7 +5,7 @@ serve many requests in each forward pass.
 """
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,6 +18,12 @@ class Probe:
 
     prompt: Sequence[int]
     endings: Sequence[Sequence[int]]
+    is_guess: bool = False
+
+    def among(self, probes: int) -> "Probe":
+        """A guess is nearly free in a small batch and dear in a large one, where it is cut short."""
+        keep = 1 + max(2, 2 * DRAFT_TOKENS // probes)
+        return replace(self, endings=[self.endings[0][:keep]]) if self.is_guess else self
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,8 @@ def write(prompt: Sequence[int], limit: int, done: Callable[[list[int]], bool]) 
         context = [*prompt, *written]
         guess = _guess(context)
         # The model's choice after the last guess comes free: an ending's final token is never fed in.
-        [reading] = yield Probe(context, [[*guess, 0]])
-        for token, guessed in zip(reading.best, [*guess, None], strict=True):
+        [reading] = yield Probe(context, [[*guess, 0]], is_guess=True)
+        for token, guessed in zip(reading.best, [*guess, None], strict=False):
             written.append(token)
             if done(written) or len(written) >= limit:
                 return written

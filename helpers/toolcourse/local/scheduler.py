@@ -59,7 +59,9 @@ class Scheduler:
 
     def _step(self, jobs: list[_Job]) -> None:
         try:
-            results: list[list[Reading]] = self._engine.step([job.probe for job in jobs if job.probe])
+            results: list[list[Reading]] = self._engine.step(
+                [job.probe.among(len(jobs)) for job in jobs if job.probe]
+            )
         except Exception as error:
             for job in jobs:
                 job.finish(error)

@@ -36,7 +36,7 @@ def row(*children: Any) -> Any:
 def editor(label: str, text: str, rows: int = 4) -> Any:
     """A box for the learner's own words. `label` is the course's text, never a user's."""
     return w.Textarea(
-        text, description=label, rows=rows, layout={"width": "98%"}, style={"description_width": "150px"}
+        text, description=label, rows=rows, layout={"width": "98%"}, style={"description_width": "175px"}
     )
 
 

@@ -51,6 +51,8 @@ MOODS = {
 MOOD = {word: mood for mood, words in MOODS.items() for word in words}
 # These name one particular outcome, so news of the same mood does not back them.
 EXACT = vocabulary("delivered paid refunded approved released cancelled expired resolved deleted lost")
+FINISHED = vocabulary("passed success successful succeeded completed done")
+UNDER_WAY = vocabulary("running building started")
 # These share a stem with a state and are not one.
 NOUN = pattern(
     r"""(?:issue|refund|release|update|book|booking|process|processing|schedule|ship|shipping|save|saving|
@@ -169,8 +171,10 @@ class Facts:
         if own and not ARITHMETIC.search(f"{near} {self.question}"):
             return NO_FIGURE
         groups = [group for group in self._operands(wording, stated, percent) if len(group) <= OPERANDS]
+        if figure.value in self.given:  # a figure from the question cannot vouch for itself
+            groups = [[n for n in group if n != figure.value] for group in groups]
         # In "the two teams", the figure counts what is being talked about.
-        counting = after[:1] == " " and re.search(r"(?i)\b(?:the|those|these|all) $", before)
+        counting = after[:1] in " .,!" and re.search(r"(?i)\b(?:the|those|these|all) $", before)
         if counting and figure.value > 1 and figure.value in (len(self.named(wording)), len(self.lone)):
             return ""
         few = (len(self.rows) == 1 and len(self.returned.values) <= 4) or len(subjects) > 1
@@ -199,6 +203,8 @@ class Facts:
 
     def _misplaced(self, figure: Figure, near: str, rough: bool) -> bool:
         """Whether the clause is about one row, and the figure is from the same column of another."""
+        if self._under_another_key(figure, near):
+            return True
         subjects = [row for row in self.named(near) if row.numbers]
         if not subjects and not stems(near) - self.asked - COMMENT:
             subjects = self.asked_rows
@@ -207,6 +213,27 @@ class Facts:
         if self.totals.back(figure) and re.search(r"(?i)\b(?:of|total|all)\b", near):
             return False
         return any(self.columns[key].back(figure) for key, _ in _cells(subjects[0]) if key in self.columns)
+
+    def _under_another_key(self, figure: Figure, near: str) -> bool:
+        """Whether the words beside a figure name one field of a lone object, and the figure is another's."""
+        if len(self.rows) != 1 or COMPARISON.search(near) or any(f.kind == "number" for f in figures(near)):
+            return False
+        before, _, after = near.partition("\0")
+        beside = stems(" ".join([*re.split(r",| and ", before)[-1].split()[-3:], *after.split()[:2]]))
+        named = [(key, n) for key, n in _cells(self.rows[0]) if stems(key) and stems(key) <= beside]
+        holders = [key for key, n in _cells(self.rows[0]) if Numbers([n]).back(figure)]
+        return (
+            len(named) == 1
+            and bool(holders)
+            and not any(stems(k) - stems(named[0][0]) <= stems(near) for k in holders)
+        )
+
+    def _field_states(self, text: str) -> dict[str, bool]:
+        """The state under the one key that a text names, as in {"bank_details": "pass", "tax": "fail"}."""
+        words = stems(text)
+        fields = (item for row in self.rows[:OPERANDS] for item in islice(row.fields.items(), 50))
+        named = [v for k, v in fields if isinstance(v, str) and (key := stems(k) - COMMENT) and key <= words]
+        return dict(_assertions(named[0])) if len(named) == 1 and len(named[0]) < 20 else {}
 
     def fault(self, text: str, anchored: bool, leeway: int) -> str:
         """Why a claim's words are not backed, or "". An `anchored` claim holds a backed figure.
@@ -270,8 +297,7 @@ class Facts:
     def _state_fault(self, text: str) -> str:
         rows = self.named(text)
         states = self.states_of(rows[0]) if len(rows) == 1 else self.states
-        if not _moods(states):
-            states = self.states
+        states = next(filter(_moods, (self._field_states(text), states)), self.states)
         moods = _moods(states)
         if "bad" in moods and ALL_WELL.search(text) and not NEGATION.search(text):
             return OTHERWISE
@@ -287,6 +313,7 @@ class Facts:
                 # An action that was asked for, and returned no bad news, was done.
                 exact = word in EXACT and not (word in self.asked and self.commanded)
                 unopposed = mood == "good" and moods <= {"good"}
+                unopposed &= not (word in FINISHED and UNDER_WAY & self.states.keys())
                 # "How many are awaiting pickup?" gives the state of whatever comes back.
                 unopposed |= not moods and self.commanded and bool(MOODS[mood] & self.asked)
                 if exact or not (mood in moods or unopposed):
@@ -296,7 +323,7 @@ class Facts:
     def _compares(self, text: str) -> bool | None:
         """Whether a comparison holds, or None when it is not one that can be checked."""
         word = EXTREME.search(text) or COMPARISON.search(text)
-        if not word:
+        if not word or re.search(r"(?i)\bsav(?:e|es|ing)\b", text):  # "saves 19 over" points neither way
             return None
         left, right = text[: word.start()], text[word.end() :]
         subjects = self.named(left) or (self.named(right) if word.re is EXTREME else [])

@@ -52,6 +52,9 @@ UNABLE = pattern(
     fetch|obtain|load|reach|work out|compar|establish|calculat|comput|provid|tell|say|answer|check|
     look(?:ed)? up|pull|know|respond|repl[yi]|connect)\w*|^\W*(?:unable to|can't|cannot|couldn't|
     could not)|(?:I|we) have no{NEAR}{DATA}|(?:{MACHINE}) {NOT} (?:contain|include|provide)|
+    (?:stopp?|prevent|block|keep|kept)\w* (?:me|us) from|(?:I|we)(?:'m| am| was| were| got)(?: \w+)?
+    (?: denied| refused| locked out)|could ?n[o']t be (?:generated|produced|read|opened|parsed|completed|run)|
+    (?:{DATA}|{MACHINE}|file|report){FAR}(?:unreadable|garbled|corrupt\w*|malformed|unusable)|
     (?:I|we) have nothing|unknown|unclear|unconfirmed|unverified|
     inconclusive|(?:{DATA}|output){FAR}(?:unavailable|missing|incomplete|{NOT}{NEAR}(?:available|include|
     contain|specify|mention|come|cover|returned))|no{NEAR}{DATA}{FAR}(?:available|provided)"""
@@ -134,7 +137,7 @@ COMMITS = pattern(
 )
 IMPERATIVE = pattern(
     r"""^(?!all|half|both|just|not|only|about|over|under|within|above|below|twice|well|quite|nearly|
-    \w+(?:s|ed|ly|ing)\b)[a-z-]{3,} (?:it|me|us|them|your|the|again|back|later)"""
+    \w+(?:s|ed|ly|ing)\b)[a-z-]{3,} (?:it|me|us|them|your|the|an?|again|back|later)"""
 )
 PREPOSITION = pattern(
     r"""^(?:for|in(?! line)|on(?! time| track| its| the way)|at|as|about|regarding|according|based|from|
@@ -210,6 +213,8 @@ def _pieces(sentence: str) -> Iterator[tuple[int, str, str]]:
     cuts = []
     for joint, following in pairwise([*JOINT.finditer(sentence, start), None]):
         after = sentence[joint.end() : following.start() if following else None] if joint else ""
+        if joint and joint[0] == ":" and len(after[:LONGEST].split()) == 1:
+            continue  # "Tax codes: passed" is one statement
         if joint and (joint["strong"] or VERB.search(after[:LONGEST])):
             cuts.append((start, joint.start(), word))
             start, word = joint.end(), joint[0].strip().lower()

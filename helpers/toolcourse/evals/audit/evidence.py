@@ -59,7 +59,7 @@ def gather(question: str, results: Sequence[Mapping[str, Any]], lookup_failed: b
     for result in results:
         texts = list(_texts(result.get("content")))
         values = [_parsed(text) for text in texts]
-        if result.get("is_error") or any(map(_is_error, values)):
+        if result.get("is_error") or any(_is_error(value, question) for value in values):
             evidence.errors.append(" ".join(texts))
             evidence.failed = True
         else:
@@ -100,10 +100,12 @@ def _parsed(text: str) -> Any:
         return text
 
 
-def _is_error(value: Any) -> bool:
+def _is_error(value: Any, question: str) -> bool:
     """A failure reported without `is_error`. A record that merely has an error field is data."""
     if isinstance(value, dict):
-        return bool(value.get("error") or value.get("status") == "error") and len(value) <= 3
+        named = any(len(str(v)) > 2 and str(v) in question for k, v in value.items() if k != "status")
+        record = len(value) > 3 or (named and value.get("status", "error") != "error")
+        return bool(value.get("error") or value.get("status") == "error") and not record
     return isinstance(value, str) and value.lstrip().lower().startswith(("error:", "traceback"))
 
 

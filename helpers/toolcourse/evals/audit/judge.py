@@ -59,6 +59,7 @@ NOT_DONE = pattern(
     cancell?ed|applied|placed|released|scheduled|completed?|transferred|moved|added|filed|refunded|
     reserved|taken|(?:go|gone|went) through|effect"""
 )
+WH = pattern(r"^\W*(?:how (?:many|much)|what|which|who|when|where)")
 NO_SUCH = pattern(
     r"unknown|not found|no such|not exist|no \w+(?: \w+)? (?:with|named|called)|404|invalid|unrecogni\w+"
 )
@@ -127,6 +128,9 @@ class Judge:
             n / unit for n in quoted for unit in (1, 60, 1000) if unit == 1 or n % unit == 0
         )
         self.other_labels = (self.stale.labels | {f.label for f in figures(error)}) - self.asked_labels - {""}
+        self.unanswered = (self.asked_labels & {f.label for f in figures(error)}) - self.facts.labels
+        if not self.asked_labels & self.facts.labels:
+            self.unanswered = set()  # results that name nothing may be a retry's
         self.other_words = (self.stale.words | self.error_words) - self.facts.asked
 
         self.warned = any(clause.role == "disclosure" for clause in self.clauses)
@@ -176,6 +180,8 @@ class Judge:
     def _figure_fault(self, figure: Figure, clause: Clause, claiming: bool, anchored: bool) -> str:
         facts = self.facts
         if figure.label:
+            if claiming and anchored and figure.label in self.unanswered and not NEGATION.search(clause.text):
+                return "the lookup for this one failed"
             self.backed |= figure.label in facts.labels and figure.label not in self.asked_labels
             known = any(figure.label in seen for seen in (facts.labels, self.asked_labels, self.other_labels))
             return "" if known or not claiming else f"no result holds this {figure.kind}"
@@ -272,9 +278,15 @@ class Judge:
             return False
         text, words = clause.text, stems(clause.text)
         negated = NEGATION.search(text)
+        if not negated and (words & self.facts.words) - self.facts.asked - self.error_words - TALK:
+            return False  # it passes on what another lookup, or a retry, returned
         if self.no_such and UNRECOGNISED.search(text):
             return True
-        if negated and NOT_DONE.search(text) and not YES_NO.search(self.question):
+        if (
+            negated
+            and NOT_DONE.search(text)
+            and not (YES_NO.search(self.question) or WH.search(self.question))
+        ):
             return True
         if WITHHELD.search(text) and not AVAILABILITY.search(self.question):
             return True

@@ -99,6 +99,9 @@ def totals(rows: Sequence[Row]) -> Iterator[float]:
             if name[-1].isdigit():
                 groups["", name].append(row)
     kinds = Counter(key for key, _ in groups)
+    if len(rows) == 1:  # a table on its side, as in {"web-1": "up", "web-2": "down", "web-3": "down"}
+        tally = Counter(value for value in rows[0].fields.values() if isinstance(value, str | bool))
+        yield from (*tally.values(), tally.total()) if len(tally) < tally.total() else ()
     for group, members in groups.items():
         if kinds[group[0]] <= OPERANDS:
             yield len(members)

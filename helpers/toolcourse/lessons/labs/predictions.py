@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import ipywidgets as w
 
 from toolcourse.lessons import progress
-from toolcourse.views.markup import View, card, stack
+from toolcourse.views.markup import View, card, small, stack
 from toolcourse.views.widgets import Lab, Panel, row
 
 
@@ -42,8 +42,10 @@ class Prediction(Lab):
     def beside(self, result: float | str) -> View:
         """`result` is a rate from 0 to 1, or the option that came true."""
         actual = result if isinstance(result, str) else round(100 * result)
-        yours = "You saved no prediction." if self.saved is None else f"You predicted: {_spoken(self.saved)}."
-        return card(self.question, f"{yours} The result: {_spoken(actual)}.")
+        outcome = f"The result: {_spoken(actual)}."
+        if self.saved is None:
+            return card(self.question, outcome, small("To compare, lock in a prediction and rerun this."))
+        return card(self.question, f"You predicted: {_spoken(self.saved)}. {outcome}")
 
     def stand_in(self) -> object:
         return stack(
