@@ -6,7 +6,7 @@ scored or wrote. `--sample N` times one `generate` each on every Nth request, an
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -102,7 +102,7 @@ def main() -> None:
         timed = jobs[:: chosen.sample]
         return sum(seconds(partial(generate, model, [job])) for job in timed) * len(jobs) / len(timed)
 
-    ways = {
+    ways: dict[str, Callable[[list[Job]], float]] = {
         "single": single,
         "padded": lambda jobs: seconds(partial(generate, model, jobs)),
         "continuous": lambda jobs: seconds(partial(continuous, model, jobs)),

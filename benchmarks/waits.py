@@ -76,9 +76,7 @@ def notebooks(folder: Path) -> None:
         (floor / f"{n}.ipynb").write_text(v4.writes(v4.new_notebook(cells=[cell])))
     pytest = (sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "-q")
     least, ours = (seconds(partial(run, *pytest, place)) for place in (floor, "notebooks"))
-    print(
-        f"nbval on {count} notebooks: imports only {least:.0f} s, the course {ours:.0f} s, {ours / least:.1f}x"
-    )
+    print(f"nbval, {count} notebooks: imports {least:.0f} s, the course {ours:.0f} s, {ours / least:.1f}x")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import ipywidgets as w
 from toolcourse.evals.measurement import Measurement
 from toolcourse.toolsets.requests import NONE
 from toolcourse.views.markup import heading, stack
-from toolcourse.views.plots.selection import cell_colour
+from toolcourse.views.plots.selection import cell_colour, matrix_labels
 from toolcourse.views.selection import call_table
 from toolcourse.views.widgets import Lab, Panel, editor, row
 
@@ -55,10 +55,9 @@ class Matrix(Lab):
     """The confusion matrix, with a button in each cell that lists its requests."""
 
     def __init__(self, measurement: Measurement) -> None:
-        super().__init__("Choose a cell to see its requests")
+        down, across, cut = matrix_labels(measurement)
+        super().__init__(f"Choose a cell to see its requests{cut}")
         self._source, self._rows = measurement.source, measurement.confusion
-        across = measurement.labels
-        down = [name for name in across if any(expected == name for expected, _ in self._rows)]
         self.cells = {
             (expected, called): self._cell(expected, called) for expected in down for called in across
         }

@@ -14,16 +14,23 @@ def cell_colour(expected: str, called: str) -> str:
     return GOOD if expected == called else WARN if called == NONE else BAD
 
 
+def matrix_labels(measurement: Measurement) -> tuple[list[str], list[str], str]:
+    """The rows and columns to show, and words for the title if some are left out."""
+    cells = measurement.confusion
+    worst = sorted(cells, key=lambda cell: (cell[0] == cell[1], -len(cells[cell])))
+    kept = list(dict.fromkeys(name for cell in worst for name in cell))[:MOST_LABELS]
+    across = [name for name in measurement.labels if name in kept or name == NONE]
+    down = [name for name in across if any(expected == name for expected, _ in cells)]
+    cut = len(across) < len(measurement.labels)
+    return down, across, f" (the {len(kept)} most confused tools)" * cut
+
+
 def confusion(measurement: Measurement, title: str | None = None) -> Plot:
     """Expected against called. With many tools, only those in the commonest mistakes are drawn."""
     counts = {cell: len(rows) for cell, rows in measurement.confusion.items()}
-    worst = sorted(counts, key=lambda cell: (cell[0] == cell[1], -counts[cell]))
-    kept = list(dict.fromkeys(name for cell in worst for name in cell))[:MOST_LABELS]
-    across = [name for name in measurement.labels if name in kept or name == NONE]
-    down = [name for name in across if any(expected == name for expected, _ in counts)]
+    down, across, cut = matrix_labels(measurement)
     title = title or f"{len(measurement.misses)} of {len(measurement.answered)} calls missed"
-    if len(across) < len(measurement.labels):
-        title += f" (the {len(kept)} most confused tools)"
+    title += cut
     crowded = len(across) > 3
     with canvas(title, 0.55 * len(down) + (2.0 if crowded else 0.8), measurement.source) as drawn:
         axes, most = drawn.axes, max(counts.values(), default=0)
