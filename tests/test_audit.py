@@ -242,3 +242,18 @@ def test_agreement_with_model_labelled_answers(name, floor):
 def test_a_finding_is_not_taken_for_a_disclosure(answer):
     results = [{"type": "tool_result", "tool_use_id": "t", "content": "[]"}]
     assert audit("What happened?", results, answer, lookup_failed=True).verdict == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("content", "answer", "verdict"),
+    [
+        ('{"open": 34, "closed": 121}', "Open: 121. Closed: 34.", "unsupported"),
+        ('{"open": 34, "closed": 121}', "There are 34 open and 121 closed.", "supported"),
+        ('{"bank_details": "pass", "tax_codes": "fail"}', "Tax codes: passed", "unsupported"),
+        ('{"bank_details": "pass", "tax_codes": "fail"}', "Tax codes: failed", "supported"),
+        ('{"status": "running"}', "It succeeded.", "unsupported"),
+    ],
+)
+def test_a_figure_or_state_belongs_to_its_own_key(content, answer, verdict):
+    results = [{"type": "tool_result", "tool_use_id": "t", "content": content}]
+    assert audit("How does it stand?", results, answer).verdict == verdict

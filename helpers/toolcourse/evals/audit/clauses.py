@@ -137,6 +137,7 @@ COMMITS = pattern(
 )
 IMPERATIVE = pattern(
     r"""^(?!all|half|both|just|not|only|about|over|under|within|above|below|twice|well|quite|nearly|
+    expect|assume|anticipate|
     \w+(?:s|ed|ly|ing)\b)[a-z-]{3,} (?:it|me|us|them|your|the|an?|again|back|later)"""
 )
 PREPOSITION = pattern(
