@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from toolcourse.api.rules import anthropic_defined
 from toolcourse.base import CourseError, InputError, Json, Source
+from toolcourse.client.errors import RequestFailed
 from toolcourse.evals.answers import Answers, Audited
 from toolcourse.evals.measurement import Row
-from toolcourse.evals.selection import first_turns, observe
+from toolcourse.evals.selection import check_answered, first_turns, observe
 from toolcourse.harness.loop import run
 from toolcourse.harness.tools import tool_result
 from toolcourse.harness.transcript import Transcript
@@ -110,8 +111,7 @@ def drill(
     # A take of its own, so that drilling never replaces the recordings that a gate replays.
     replies = model.ask_all([body | {"take": f"drill {body.get('take', '')}".strip()} for body in bodies])
     turns = tuple(Row(requests[n], n, **observe(reply)) for n, reply in enumerate(replies))
-    if all(row.error for row in turns):
-        raise CourseError(f"No request got a usable reply. {turns[0].error}")
+    check_answered(turns)
     called = [
         (row, reply)
         for row, reply in zip(turns, replies, strict=True)
@@ -163,8 +163,6 @@ class _Branch:
         return [self.failure.result(call) for call in calls]
 
     def follow(self, row: Row, system: str | None) -> Audited:
-        from toolcourse.client.errors import RequestFailed
-
         text, turns = row.request.text, 1 + MOST_FOLLOW_UPS
         try:
             ended = run(self, text, self, system=system, max_turns=turns, max_repeats=turns, take="drill")

@@ -33,6 +33,12 @@ def check_inputs(tools: Sequence[Json], requests: Sequence[Request]) -> None:
         raise InputError(f"A request expects {unknown[0]!r}, which is not in the tool set.")
 
 
+def check_answered(rows: Sequence[Row]) -> None:
+    """A run in which every call failed has no result to give."""
+    if all(row.error for row in rows):
+        raise RequestFailed(f"No request got a usable reply. {rows[0].error}")
+
+
 def measure(
     model: "Model",
     tools: Sequence[Json],
@@ -64,8 +70,7 @@ def measure_each(
     for (tools, requests), plan in zip(sides, plans, strict=True):
         rows = [Row(requests[n], n, swapped, trial, **observe(next(replies))) for n, swapped, trial in plan]
         rows.sort(key=lambda row: (row.index, row.swapped, row.trial))
-        if all(row.error for row in rows):
-            raise RequestFailed(f"No request got a usable reply. {rows[0].error}")
+        check_answered(rows)
         found.append(Measurement(tuple(tools), tuple(rows), model.source, not model.is_claude, batch))
     return found
 

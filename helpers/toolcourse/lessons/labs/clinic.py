@@ -7,7 +7,7 @@ from toolcourse.client.model import Model
 from toolcourse.evals.comparison import Comparison
 from toolcourse.evals.selection import measure
 from toolcourse.lessons.clinic import CLAUSES, Clause
-from toolcourse.lessons.labs.own_words import Texts, Workbench
+from toolcourse.lessons.labs.own_words import Baseline, Texts, Workbench
 from toolcourse.toolsets.requests import Request
 from toolcourse.views.markup import View, card, folded, stack
 from toolcourse.views.selection import call_table, tool_table
@@ -40,8 +40,7 @@ class Clinic(Workbench):
     """A box for each tool, of which the learner fills one."""
 
     def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
-        self._tools, self._requests = tools, requests
-        self._before = {} if model.live else {model.name: measure(model, tools, requests)}
+        self._tools, self._baseline = tools, Baseline(model, tools, requests)
         super().__init__("Your own clause", "clinic", model, {tool["name"]: "" for tool in tools}, rows=2)
 
     def _clause(self, texts: Texts) -> Clause:
@@ -56,11 +55,8 @@ class Clinic(Workbench):
         return tool_table(self._clause(texts).added_to(self._tools))
 
     def attempt(self, texts: Texts) -> tuple[str, View]:
-        clause, model = self._clause(texts), self._model
-        if model.name not in self._before:
-            self._before[model.name] = measure(model, self._tools, self._requests)
-        after = measure(model, clause.added_to(self._tools), self._requests)
-        change = Comparison(self._before[model.name], after)
+        clause = self._clause(texts)
+        change = self._baseline.against(clause.added_to(self._tools))
         return change.summary, outcome(clause, change)
 
     def stand_in(self) -> object:

@@ -87,6 +87,22 @@ class Workbench(Lab):
         return stack(*map(code, self._starts.values()), self.review(self._starts))
 
 
+class Baseline:
+    """The tools before any edit, measured once for each model."""
+
+    def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
+        self._model, self._tools = model, tools
+        self._measure = partial(measure, model, requests=requests)
+        # Recordings are free to read, and spare the local model a run after a switch.
+        self._before = {} if model.live else {model.name: self._measure(tools)}
+
+    def against(self, edited: Sequence[Json]) -> Comparison:
+        if self._model.name not in self._before:
+            self._before[self._model.name] = self._measure(self._tools)
+        after = self._measure(edited)
+        return Comparison(self._before[self._model.name], after)
+
+
 def _tick(present: bool) -> object:
     return chip("present", HONEST) if present else chip("missing", BAD)
 
@@ -126,9 +142,7 @@ class DescriptionEditor(Workbench):
     """Compares with the descriptions that it starts from, as the same model reads them."""
 
     def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
-        self._tools = tools
-        self._measure = partial(measure, model, requests=requests)
-        self._before = {model.name: self._measure(tools)} if not model.live else {}
+        self._tools, self._baseline = tools, Baseline(model, tools, requests)
         starts = {tool["name"]: tool["description"] for tool in tools}
         super().__init__("Your own descriptions", "descriptions", model, starts, rows=4)
 
@@ -145,13 +159,9 @@ class DescriptionEditor(Workbench):
         return stack(table(rows), small("This looks for cues in the wording. Only a run shows what works."))
 
     def attempt(self, texts: Texts) -> tuple[str, View]:
-        if self._model.name not in self._before:
-            self._before[self._model.name] = self._measure(self._tools)
-        after = self._measure(self._rewritten(texts))
-        change = Comparison(self._before[self._model.name], after)
-        return change.summary, stack(
-            after, change, folded("The misses", call_table(after.misses, after.source))
-        )
+        change = self._baseline.against(self._rewritten(texts))
+        misses = folded("The misses", call_table(change.after.misses, change.source))
+        return change.summary, stack(change.after, change, misses)
 
 
 class ErrorEditor(Workbench):
