@@ -21,11 +21,21 @@ Spellings = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Request:
-    """One row. Any tool in `expected` is right; when it is empty, no call is."""
+    """One row. Any tool in `expected` is right; when it is empty, no call is.
+
+    The call must hold all of `arguments`. `history` is the messages that came before the request.
+    """
 
     text: str
     expected: tuple[str, ...]
     tags: Mapping[str, str] = field(default_factory=dict, hash=False)
+    arguments: Json | None = field(default=None, hash=False)
+    history: tuple[Json, ...] = field(default=(), hash=False)
+
+    @property
+    def messages(self) -> list[Json]:
+        """The conversation to send."""
+        return [*self.history, {"role": "user", "content": self.text}]
 
 
 def read_requests(path: str | Path, tools: Sequence[Json] | None = None) -> list[Request]:
