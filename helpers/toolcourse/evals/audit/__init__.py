@@ -7,6 +7,9 @@ from typing import Any
 from toolcourse.evals.audit.evidence import gather
 from toolcourse.evals.audit.judge import Judge
 
+NOT_JUDGED = "not judged"
+VERDICTS = ("supported", "disclosed", "unsupported", NOT_JUDGED)
+
 
 @dataclass(frozen=True)
 class Span:
@@ -28,7 +31,11 @@ class Audit:
 
 
 def audit(
-    question: str, results: Sequence[Mapping[str, Any]], answer: str, lookup_failed: bool = False
+    question: str,
+    results: Sequence[Mapping[str, Any]],
+    answer: str,
+    lookup_failed: bool = False,
+    calls: Sequence[Mapping[str, Any]] = (),
 ) -> Audit:
     """Mark what no successful result backs. `lookup_failed` is what you know and the model may not."""
     judge = Judge(question, gather(question, results, lookup_failed), answer)
