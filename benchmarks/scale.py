@@ -13,7 +13,7 @@ from typing import Any
 from timing import invented_tools, mock, scratch, seconds
 
 import toolcourse as tc
-from toolcourse.views.explorer import Matrix
+from toolcourse.lessons.hit_rate.lab import Matrix
 from toolcourse.views.markup import html
 
 replies = import_module("mock_api")

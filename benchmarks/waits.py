@@ -13,8 +13,8 @@ import nbformat
 from timing import ROOT, invented_tools, scratch, seconds
 
 import toolcourse as tc
-from toolcourse.lessons import parts
-from toolcourse.lessons.labs.description import DescriptionLab
+from toolcourse.lessons.rewrite import parts
+from toolcourse.lessons.rewrite.lab import DescriptionLab
 from toolcourse.paths import data_file
 
 TOOLCOURSE = Path(sys.executable).with_name("toolcourse")

@@ -2,7 +2,7 @@ import pytest
 
 from mock_api import call
 from toolcourse.base import InputError
-from toolcourse.lessons.labs.approvals import ApprovalDesk
+from toolcourse.lessons.dispatch.lab import ApprovalDesk
 from toolcourse.worlds.payroll import Payroll
 
 LEAVE = {"employee_id": "EMP-1004", "leave_type": "annual", "start_date": "2026-08-03", "days": 3}

@@ -10,7 +10,7 @@ from mock_api import asked, call, failure, message, text
 from toolcourse.api.rules import conversation_errors, tool_errors
 from toolcourse.base import CLAIM
 from toolcourse.client.settings import Settings
-from toolcourse.lessons import notebook_files, runner
+from toolcourse.lessons.build import notebook_files, runner
 
 WIRE = Path(__file__).parents[2] / "shared/outside/wire"
 LEAVE = {"employee_id": "EMP-1004", "leave_type": "annual", "start_date": "2026-06-15", "days": 3}

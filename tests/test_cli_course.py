@@ -22,7 +22,7 @@ from toolcourse.cli import main, output
 from toolcourse.cli.verify import CLAIM
 from toolcourse.client import cassettes
 from toolcourse.client.model import connect
-from toolcourse.lessons import notebook_files, workspace
+from toolcourse.lessons.build import notebook_files, workspace
 
 TOOLCOURSE = [sys.executable, "-m", "toolcourse.cli"]
 CONNECT = "from toolcourse.client.model import connect\nmodel = connect()"

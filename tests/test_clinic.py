@@ -3,8 +3,8 @@ import pytest
 from mock_api import call, message
 from toolcourse.base import InputError
 from toolcourse.client.model import connect
-from toolcourse.lessons.clinic import CLAUSES, Clause
-from toolcourse.lessons.labs.clinic import Clinic, every_clause
+from toolcourse.lessons.clinic.clauses import CLAUSES, Clause
+from toolcourse.lessons.clinic.lab import Clinic, every_clause
 from toolcourse.paths import data_file
 from toolcourse.toolsets.requests import read_requests
 from toolcourse.toolsets.tools import read_tools

@@ -97,7 +97,7 @@ def run_on_claude(api, monkeypatch, reply):
         return made
 
     real = tc.claim
-    monkeypatch.setattr("toolcourse.lessons.claims.claim", claim)
+    monkeypatch.setattr("toolcourse.lessons.kit.claims.claim", claim)
     monkeypatch.setattr("toolcourse.views.plots.figure.Canvas.finish", lambda *_: None)  # drawing is slow
     api.reply = reply
     for cell in json.loads(NOTEBOOK.read_text(encoding="utf-8"))["cells"]:

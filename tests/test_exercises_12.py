@@ -2,7 +2,7 @@ import pytest
 
 import toolcourse as tc
 from exercise_checks import assert_judged
-from toolcourse.lessons.exercises.n12 import NEEDS
+from toolcourse.lessons.placement.exercises import NEEDS
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import toolcourse as tc
 from mock_api import call, message, text
 from test_wire import RECORDED
 from toolcourse.client.model import connect
-from toolcourse.lessons import placement
-from toolcourse.lessons.exercises import n12
+from toolcourse.lessons.placement import exercises as n12
+from toolcourse.lessons.placement import placement
 
 ROOT = Path(__file__).parents[1]
 CELLS = json.loads((ROOT / "notebooks/12_where_the_code_runs.ipynb").read_text(encoding="utf-8"))["cells"]

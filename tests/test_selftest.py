@@ -2,8 +2,8 @@ from collections import Counter
 
 from markupsafe import Markup
 
-from toolcourse.lessons import progress
-from toolcourse.lessons.labs.selftest import SAVED, SelfTest, scenarios
+from toolcourse.lessons.clinic.selftest import SAVED, SelfTest, scenarios
+from toolcourse.lessons.kit import progress
 
 ALL = scenarios()
 RIGHT = [[option.right for option in scenario.options].index(True) for scenario in ALL]

@@ -24,11 +24,11 @@ _MODULES = {
     "views.markup": "card code folded mono say side_by_side stack table",
     "views.selection": "call_table request_table tool_table",
     "views.transcripts": "conversation replies replies_compared",
-    "views.explorer": "explore",
-    "lessons.claims": "claim",
-    "lessons.checking": "exercise",
-    "lessons.labs.predictions": "predict",
-    "lessons.notebook": "connect switch",
+    "lessons.kit.explorer": "explore",
+    "lessons.kit.claims": "claim",
+    "lessons.kit.checking": "exercise",
+    "lessons.kit.predictions": "predict",
+    "lessons.kit.session": "connect switch",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 __all__ = list(_HOMES)

@@ -10,7 +10,7 @@ from toolcourse.base import CourseError
 from toolcourse.cli.options import DEFAULT, Backend
 from toolcourse.cli.output import say
 from toolcourse.client.settings import Settings
-from toolcourse.lessons import notebook_files
+from toolcourse.lessons.build import notebook_files
 from toolcourse.paths import state_dir
 
 REINSTALL = "In a checkout, delete .venv and run `python course.py`; otherwise install the course again."
@@ -72,7 +72,7 @@ def _require(extra: str, remedy: str = REINSTALL) -> None:
 def _kernel() -> str:
     from nbformat import v4
 
-    from toolcourse.lessons import runner
+    from toolcourse.lessons.build import runner
 
     cell = v4.new_code_cell("import toolcourse, anthropic, ipywidgets, matplotlib.pyplot")  # type: ignore[no-untyped-call]
     with tempfile.TemporaryDirectory() as folder:

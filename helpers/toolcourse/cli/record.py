@@ -10,7 +10,7 @@ from toolcourse.base import CourseError, InputError
 from toolcourse.cli.options import DEFAULT, Backend
 from toolcourse.cli.output import note, say
 from toolcourse.client.settings import Settings
-from toolcourse.lessons import notebook_files
+from toolcourse.lessons.build import notebook_files
 
 
 def record(
@@ -40,7 +40,7 @@ def record(
 def _record(paths: list[Path], settings: Settings) -> Path:
     from toolcourse.client.backends import Live
     from toolcourse.client.model import RECORDING
-    from toolcourse.lessons import runner
+    from toolcourse.lessons.build import runner
 
     cassettes = Live(settings).cassettes
     before = len(cassettes.files())
@@ -51,7 +51,7 @@ def _record(paths: list[Path], settings: Settings) -> Path:
 
 
 def _refresh(paths: list[Path], settings: Settings) -> None:
-    from toolcourse.lessons import runner
+    from toolcourse.lessons.build import runner
 
     before = {path: path.read_bytes() for path in paths}
     notebooks = runner.replay(paths, settings, note)

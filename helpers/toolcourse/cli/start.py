@@ -14,7 +14,7 @@ from toolcourse.cli.options import DEFAULT, Backend
 from toolcourse.cli.output import note
 from toolcourse.client.endpoint import OWNER
 from toolcourse.client.settings import Settings
-from toolcourse.lessons import notebook_files, workspace
+from toolcourse.lessons.build import notebook_files, workspace
 
 LAB_DEFAULTS = Path(__file__).with_name("jupyter")  # no news, no update check, and every cell rendered
 
@@ -106,7 +106,7 @@ def _serve(folder: Path, first: str, options: Sequence[str]) -> None:
     defaults = {
         "--ServerApp.root_dir": folder,
         "--ServerApp.allow_root": True,
-        "--ServerApp.kernel_spec_manager_class": "toolcourse.lessons.kernel.OwnKernel",
+        "--ServerApp.kernel_spec_manager_class": "toolcourse.lessons.build.kernel.OwnKernel",
         "--LabApp.default_url": f"/lab/tree/{quote(first)}",
         "--LabApp.extension_manager": "readonly",  # the usual one goes online to list extensions
     }

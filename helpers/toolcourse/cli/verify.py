@@ -11,7 +11,7 @@ from cyclopts import Parameter
 from toolcourse.base import CLAIM, Json
 from toolcourse.cli.options import DEFAULT, Backend
 from toolcourse.cli.output import note, say, say_json
-from toolcourse.lessons import notebook_files
+from toolcourse.lessons.build import notebook_files
 
 
 def verify(
@@ -31,7 +31,7 @@ def verify(
     strict
         Fail on any claim that does not hold, even one that a small model is not expected to show.
     """
-    from toolcourse.lessons import runner
+    from toolcourse.lessons.build import runner
 
     paths, model = notebook_files.find(notebooks), backend.connect()
     finished = (runner.run_live if model.live else runner.replay)(paths, model.settings, note)

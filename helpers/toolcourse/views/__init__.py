@@ -1,4 +1,4 @@
-"""Plots, transcripts and widgets. Importing this teaches `markup.html` every kind of result."""
+"""HTML, plots and terminal output. Importing this teaches `markup.html` every kind of result."""
 
 from toolcourse.views import plots, report, selection, transcripts
 

@@ -1,1 +1,0 @@
-"""One module for each notebook, holding its exercises' judges, hints and solutions."""

@@ -1,0 +1,1 @@
+"""What every lesson is made from: claims, predictions, exercises, widgets and saved progress."""

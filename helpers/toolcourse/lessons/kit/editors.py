@@ -1,0 +1,98 @@
+"""The base of the editors, in which a learner writes their own words and measures them."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from toolcourse.base import Json
+from toolcourse.client.model import Model
+from toolcourse.evals.comparison import Comparison
+from toolcourse.evals.selection import measure
+from toolcourse.lessons.kit import progress
+from toolcourse.lessons.kit.banner import describe
+from toolcourse.lessons.kit.widgets import TO_LOCAL, Lab, Panel, Runner, editor
+from toolcourse.toolsets.requests import Request
+from toolcourse.views.markup import View, chip, code, folded, small, stack, table
+from toolcourse.views.palette import BAD, HONEST
+
+Texts = Mapping[str, str]
+
+
+class Workbench(Lab):
+    """Drafts are saved as they are typed. Run gives `review` anywhere, and `attempt` on a live back end."""
+
+    def __init__(self, title: str, key: str, model: Model, starts: Texts, rows: int) -> None:
+        super().__init__(title, model)
+        self._model, self._key, self._starts = model, key, starts
+        drafts = progress.load(f"draft-{key}", {})
+        self.editors = {label: editor(label, drafts.get(label, text), rows) for label, text in starts.items()}
+        self.on_change(lambda: progress.save(f"draft-{key}", self.texts), *self.editors.values())
+        self.runner = Runner(self, self._run)
+        self.who, self.feedback, self.result, self.history = Panel(), Panel(), Panel(), Panel()
+        self._label()
+        self._recall()
+        model.watchers.append(self._label)
+        self.arrange(*self.editors.values(), self.runner.widget, self.who, self.feedback, self.result)
+        self.widget.children += (self.history,)
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {label: box.value for label, box in self.editors.items()}
+
+    def review(self, texts: Texts) -> View:
+        """The feedback that needs no model."""
+        raise NotImplementedError
+
+    def attempt(self, texts: Texts) -> tuple[str, View]:
+        """A line for the history, and the whole result."""
+        raise NotImplementedError
+
+    def _label(self) -> None:
+        self.who.show(small(describe(self._model)))
+
+    def _run(self) -> None:
+        texts = self.texts
+        self.feedback.show()
+        self.result.show()
+        self.feedback.show(self.review(texts))
+        if not self._model.live:
+            self.result.show(
+                "Recordings cannot answer new words. To measure yours, switch and press Run again."
+            )
+            return self.offer(TO_LOCAL)
+        line, view = self.attempt(texts)
+        self.result.show(view)
+        progress.append(
+            f"attempts-{self._key}", {"texts": texts, "result": line, "by": str(self._model.source)}
+        )
+        return self._recall()
+
+    def _recall(self) -> None:
+        rows = [
+            {"Attempt": number, "Result": past["result"], "Answered by": past["by"]}
+            | {"Your words": folded("Show", *map(code, past["texts"].values()))}
+            for number, past in enumerate(progress.load(f"attempts-{self._key}", []), 1)
+        ]
+        self.history.show(table(reversed(rows)) if rows else "")
+
+    def stand_in(self) -> object:
+        return stack(*map(code, self._starts.values()), self.review(self._starts))
+
+
+class Baseline:
+    """The tools before any edit, measured once for each model."""
+
+    def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
+        self._model, self._tools = model, tools
+        self._measure = partial(measure, model, requests=requests)
+        # Recordings are free to read, and spare the local model a run after a switch.
+        self._before = {} if model.live else {model.name: self._measure(tools)}
+
+    def against(self, edited: Sequence[Json]) -> Comparison:
+        if self._model.name not in self._before:
+            self._before[self._model.name] = self._measure(self._tools)
+        after = self._measure(edited)
+        return Comparison(self._before[self._model.name], after)
+
+
+def tick(present: bool) -> object:
+    return chip("present", HONEST) if present else chip("missing", BAD)

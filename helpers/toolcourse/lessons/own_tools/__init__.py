@@ -1,0 +1,1 @@
+"""Notebook 14: bring your own tools."""

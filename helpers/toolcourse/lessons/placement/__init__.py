@@ -1,0 +1,1 @@
+"""Notebook 12: where the code runs."""
