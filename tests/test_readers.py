@@ -15,7 +15,7 @@ from openpyxl import Workbook
 
 from toolcourse.api.rules import tool_errors
 from toolcourse.base import InputError
-from toolcourse.toolsets.files import MAX_BYTES, MAX_ROWS, MAX_TOOLS, MAX_UNPACKED
+from toolcourse.toolsets.limits import MAX_BYTES, MAX_ROWS, MAX_TOOLS, MAX_UNPACKED
 from toolcourse.toolsets.requests import Request, parse_requests, read_requests
 from toolcourse.toolsets.tools import read_hints, read_tools
 
@@ -91,7 +91,6 @@ BAD_TABLES = {
     "no_header.csv": ("Why,run_status", "no header row"),
     "no_rows.csv": ("request,expected\n", "no requests"),
     "twice.csv": ("request,expected,Expected\na,b,c", "two columns"),
-    "latin.csv": (CLEAN.encode("cp1252"), "line 2: not UTF-8"),
     "wide.csv": ("request,expected" + ",x" * 200, "limit of 200 columns"),
     "empty.csv": ("", "empty"),
     "null.json": ('[{"request": "a", "expected": null}]', "row 1: `expected` is blank"),
@@ -173,12 +172,12 @@ def test_yaml_scalars_stay_as_written_and_merges_work(saved):
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30))
 BAD_SETS = {
-    "cut.json": ('[{"name": ', "line 1 column 11"),
+    "cut.json": ('[{"name": ', "not valid JSON.*line"),
     "twice.json": ('[{"name": "a", "name": "b"}]', "twice"),
     "twice.yaml": ("- name: a\n  name: b", "twice"),
     "nan.json": ('[{"input_schema": NaN}]', "JSON cannot carry"),
     "none.json": ("[]", "no tools"),
-    "other.json": ('{"mcpServers": {}}', "expected a list of tools"),
+    "other.json": ('{"other": {}}', "expected a list of tools"),
     "names.json": ('["a"]', "tool 1"),
     "prose.json": ('[{"name": "a", "arguments": []}]', "no tool has a JSON Schema"),
     "deep.json": ("[" * 65 + "]" * 65, "64 levels"),

@@ -1,20 +1,30 @@
-"""Reading a user's JSON and YAML, within limits that no real file comes near."""
+"""Reading a user's files, and writing new ones. No message quotes a value, which may be a secret."""
 
+import io
 import json
-import re
+import logging
+import tempfile
+import tomllib
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from toolcourse.api.schemas import shown
+import jsonc
+
+from toolcourse.api.schemas import printable, shown
 from toolcourse.base import InputError, Json
+from toolcourse.toolsets.limits import MAX_BYTES, MAX_DEPTH, MAX_ROWS, TOO_DEEP
 
-MAX_BYTES = 20_000_000
-MAX_UNPACKED = 5 * MAX_BYTES
-MAX_VALUES = 2_000_000
-MAX_DEPTH = 64
-MAX_TOOLS = 5_000
-MAX_ROWS = 100_000
-TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+T = TypeVar("T")
+
+YAML = (".yaml", ".yml")
+JSON_LINES = (".jsonl", ".ndjson")
+
+
+def notice(text: str) -> None:
+    """Tell the user, on standard error, of something that does not stop the reading."""
+    logging.getLogger("toolcourse").warning("%s", printable(text))
 
 
 def read_bytes(path: Path) -> bytes:
@@ -32,36 +42,89 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """UTF-8, with or without a byte-order mark."""
-    try:
-        return read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: not UTF-8 text. Save it as UTF-8 (Excel: CSV UTF-8)."
-        ) from None
+    """UTF-8, UTF-16 with a byte-order mark, or the Windows-1252 of Excel's plain CSV."""
+    from charset_normalizer import from_bytes
+
+    data = read_bytes(path)
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
+    if text is None:
+        raise InputError(f"{path}: its encoding cannot be told. Save it as UTF-8 (Excel: CSV UTF-8).")
+    if text.encoding == "cp1252" and not data.isascii():
+        notice(f"{path}: read as Western European Windows text. If it is not, save it as UTF-8.")
+    return str(text).removeprefix("\ufeff")
 
 
 def read_data(path: Path) -> Any:
-    """A YAML file, by its suffix, or else a JSON one."""
-    data = read_bytes(path)
-    return (
-        _parse_yaml(data, str(path))
-        if path.suffix.lower() in (".yaml", ".yml")
-        else parse_json(data, str(path))
-    )
+    """YAML, TOML or JSON Lines, by the file's suffix, or else JSON."""
+    text, suffix, where = read_text(path), path.suffix.lower(), str(path)
+    if suffix in YAML:
+        from toolcourse.toolsets.yaml_text import parse_yaml
+
+        return plain(parse_yaml(text, where), where)
+    if suffix in JSON_LINES:
+        lines = enumerate(io.StringIO(text, newline=None), 1)
+        filled = limited(((n, line) for n, line in lines if line.strip()), where)
+        return [parse_json(line, f"{where}, row {n}") for n, line in filled]
+    if suffix == ".toml":
+        try:
+            return plain(tomllib.loads(text), where)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{where}: not valid TOML: {error}.") from None
+    return parse_json(text, where)
 
 
-def parse_json(text: str | bytes, where: str) -> Any:
-    """Strict JSON: a key given twice is refused, since one of its values would be lost."""
+def read_list(path: str | Path, noun: str, key: str = "") -> list[tuple[str, Json]]:
+    """A file's objects, each with its place, such as "tasks.yaml, task 3". The list may be under a key."""
+    data = read_data(Path(path).expanduser())
+    if isinstance(data, dict):
+        lists = [name for name, value in data.items() if isinstance(value, list) and _objects(value)]
+        if key and key in map(str.lower, data):  # One object alone, whose own lists are its fields.
+            data = [data]
+        elif len(lists) == 1:
+            data = data[lists[0]]
+        elif (plural := f"{key or noun}s") in lists:
+            notice(f"{path}: of the lists {shown(lists)}, only {shown(plural)} was read.")
+            data = data[plural]
+    if not isinstance(data, list):
+        raise InputError(f"{path}: expected one list, with an object for each {noun}, not {outline(data)}.")
+    if not data:
+        raise InputError(f"{path}: the list is empty. Add an object for each {noun}.")
+    placed = [(f"{path}, {noun} {n}", item) for n, item in enumerate(limited(data, str(path)), 1)]
+    for where, item in placed:
+        if not isinstance(item, dict):
+            raise InputError(f"{where}: expected an object, not {outline(item)}.")
+    return placed
+
+
+def _objects(values: list[Any]) -> bool:
+    return any(isinstance(value, dict) for value in values)
+
+
+def outline(value: Any) -> str:
+    """What sort of thing a value is, for a message."""
+    if isinstance(value, dict):
+        return f"an object with the keys {shown(list(value))}"
+    return "a list" if isinstance(value, list) else "text" if isinstance(value, str) else shown(value)
+
+
+def limited(rows: Iterable[T], name: str) -> list[T]:
+    """All the rows, unless there are too many."""
+    kept = list(islice(rows, MAX_ROWS + 1))
+    if len(kept) > MAX_ROWS:
+        raise InputError(f"{name}: more than the limit of {MAX_ROWS:,} rows. Split it.")
+    return kept
+
+
+def parse_json(text: str, where: str) -> Any:
+    """JSON, with comments and trailing commas. A key given twice is refused, as a value would be lost."""
     try:
-        return plain(json.loads(text, object_pairs_hook=_unique), where)
+        return plain(jsonc.loads(text, object_pairs_hook=_unique), where)
     except RecursionError:
         raise InputError(f"{where}: {TOO_DEEP}.") from None
     except json.JSONDecodeError as error:
-        found = shown(error.doc[max(0, error.pos - 15) : error.pos + 15])
-        remedy = "JSON allows no comments, code fences or trailing commas."
-        raise InputError(f"{where}: not valid JSON: {error}, near {found}. {remedy}") from None
+        place = f"line {error.lineno} column {error.colno}" + ", not counting /* comments */" * ("/*" in text)
+        remedy = 'JSON needs straight "double quotes", and allows no code fence'
+        raise InputError(f"{where}: not valid JSON: {error.msg} ({place}). {remedy}.") from None
     except ValueError as error:
         raise InputError(f"{where}: not valid JSON: {error}.") from None
 
@@ -73,7 +136,9 @@ def plain(data: Any, where: str) -> Any:
         # Keyed by identity, so that a structure which contains itself cannot multiply.
         nested = {id(x): x for x in level if isinstance(x, dict | list | tuple)}.values()
         level = [child for x in nested for child in (x.values() if isinstance(x, dict) else x)]
-    if nested:
+        if not nested:
+            break
+    else:
         raise InputError(f"{where}: {TOO_DEEP}.")
     try:
         return json.loads(json.dumps(data, allow_nan=False, ensure_ascii=False).encode())
@@ -90,74 +155,37 @@ def _unique(pairs: list[tuple[str, Any]]) -> Json:
     return found
 
 
-# YAML 1.1 reads NO as false, 2026-04-17 as a date and 12:30 as 750. In a schema they are all text.
-_SCALARS = {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?(0|[1-9][0-9]*)",
-    "float": r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?",
-    "merge": r"<<",
-}
+def data_text(data: Any, suffix: str) -> str:
+    """What `read_data` reads back from a file with that suffix: YAML, JSON Lines, or else JSON."""
+    if suffix.lower() in YAML:
+        from toolcourse.toolsets.yaml_text import dump_yaml
+
+        return dump_yaml(data)
+    if suffix.lower() in JSON_LINES:
+        return "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in data)
+    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
-def _parse_yaml(data: bytes, where: str) -> Any:
-    import yaml
-
-    class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-        yaml_implicit_resolvers = {  # noqa: RUF012
-            None: [
-                (f"tag:yaml.org,2002:{tag}", re.compile(rf"(?:{form})\Z")) for tag, form in _SCALARS.items()
-            ]
-        }
-
-        def construct_document(self, root: yaml.Node) -> Any:
-            _refuse_repeated_keys(root)
-            return super().construct_document(root)
-
+def check_new(path: Path, suffixes: Iterable[str] = ()) -> None:
+    """Refuse a file that exists, has none of `suffixes` or could not be written, before work is paid for."""
+    if (known := list(suffixes)) and path.suffix.lower() not in known:
+        raise InputError(f"{path}: the name must end in one of {', '.join(known)}.")
+    if path.exists() or path.is_symlink():
+        raise InputError(f"{path} exists already, and is never replaced. Choose another name.")
     try:
-        _measure_yaml(yaml.parse(data, Loader))
-        return plain(yaml.load(data, Loader), where)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
-        reason = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
-        raise InputError(f"{where}: cannot be read as YAML: {reason[:300]}.") from None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written ({error.strerror}). Choose another folder.") from None
 
 
-def _measure_yaml(events: Any) -> None:
-    """Refuse deep nesting and alias bombs from the parser's events, before anything is built."""
-    import yaml
-
-    weight = MAX_UNPACKED // MAX_VALUES
-    total = 0
-    sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
-    for event in events:
-        if isinstance(event, yaml.AliasEvent):
-            total += sizes.get(event.anchor, 0)
-        elif isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = weight + len(event.value)
-            total += sizes[event.anchor]
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, total))
-            total += weight
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            sizes[anchor] = total - before
-        if len(opened) > MAX_DEPTH:
-            raise ValueError(TOO_DEEP)
-        if total > MAX_UNPACKED:
-            raise ValueError(
-                f"with its aliases expanded it passes {MAX_VALUES:,} values or {MAX_UNPACKED // 10**6} MB"
-            )
-
-
-def _refuse_repeated_keys(root: Any) -> None:
-    stack, seen = [root], set()
-    while stack:
-        if (node := stack.pop()) in seen:
-            continue
-        seen.add(node)
-        if node.id == "mapping":
-            _unique([(key.value, None) for key, _ in node.value if key.id == "scalar" and key.value != "<<"])
-            stack += [value for _, value in node.value]
-        elif node.id == "sequence":
-            stack += node.value
+def write_new(path: Path, data: bytes) -> None:
+    """Write a file that does not exist yet, whole or not at all."""
+    check_new(path)
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(data)
+    except BaseException:
+        path.unlink()
+        raise

@@ -39,7 +39,9 @@ def namespace(servers: Mapping[str, Sequence[Json]]) -> Namespaced:
                 raise InputError(
                     f"{shown(server)}: {shown(name)} cannot be renamed. Add it to the set afterwards."
                 )
-            renamed[name] = _name(server, name, contested=plain[f"{server}__{name}"] > 1)
+            joined = f"{server}__{name}"
+            fits = api_spelling(joined) == joined and len(joined) <= LONGEST and plain[joined] == 1
+            renamed[name] = joined if fits else _with_digest(joined, [server, name])
             if renamed[name] in merged.routes:
                 raise InputError(f"{shown(server)}: the name {shown(name)} is taken twice. Remove one.")
             merged.routes[renamed[name]] = (server, name)
@@ -47,14 +49,29 @@ def namespace(servers: Mapping[str, Sequence[Json]]) -> Namespaced:
     return merged
 
 
-def _name(server: str, name: str, contested: bool) -> str:
-    joined = f"{server}__{name}"
-    valid = re.sub(r"[^a-zA-Z0-9_-]", "_", joined)
-    if valid == joined and len(valid) <= LONGEST and not contested:
-        return valid
-    # A digest, where a counter would make names depend on the order in which servers are listed.
-    digest = hashlib.sha256(json.dumps([server, name]).encode()).hexdigest()[:DIGEST]
-    return f"{valid[: LONGEST - DIGEST - 1]}_{digest}"
+def undotted(tools: Sequence[Json]) -> list[Json]:
+    """MCP allows dots and slashes in a name and the API does not, so a host sends `a.b` as `a_b`."""
+    names = {tool["name"] for tool in tools if isinstance(tool.get("name"), str)}
+    taken = Counter(map(api_spelling, names))
+    renamed = {
+        name: api_spelling(name) if taken[api_spelling(name)] == 1 else _with_digest(name, [name])
+        for name in names
+        if re.fullmatch(r"[\w./-]+", name, re.ASCII) and api_spelling(name) != name
+    }
+    return [
+        _renamed(tool, renamed) if renamed and isinstance(tool.get("name"), str) else tool for tool in tools
+    ]
+
+
+def api_spelling(name: str) -> str:
+    """With `_` for each character that the API allows in no name."""
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", name)
+
+
+def _with_digest(name: str, identity: list[str]) -> str:
+    # A digest, where a counter would make names depend on the order in which tools are listed.
+    digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:DIGEST]
+    return f"{api_spelling(name)[: LONGEST - DIGEST - 1]}_{digest}"
 
 
 def _renamed(tool: Json, names: dict[str, str]) -> Json:
@@ -65,7 +82,7 @@ def _renamed(tool: Json, names: dict[str, str]) -> Json:
         )
         return token[0] if ordinary else names.get(token[0], token[0])
 
-    copy = tool | {"name": names[tool["name"]]}
+    copy = tool | {"name": names.get(tool["name"], tool["name"])}
     if isinstance(tool.get("description"), str):
         copy["description"] = re.sub(r"[\w-]+(?:\.[\w-]+)*", swap, tool["description"])
     return copy
