@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
@@ -73,6 +73,22 @@ class Model:
         if isinstance(self.backend, Replay):
             return self.backend.cassettes.provenance.get("backend") == "claude"
         return self.settings.backend == "claude"
+
+    def can(self, feature: str) -> bool:
+        return self.is_claude or feature == "input_examples"
+
+    @property
+    def sampled(self) -> bool:
+        return self.is_claude
+
+    @property
+    def paid(self) -> bool:
+        return self.settings.backend == "claude"
+
+    def experiment(
+        self, label: str, requests: Sequence[Json] = (), turns: float = 1, batch: bool = False
+    ) -> AbstractContextManager[None]:
+        return self.backend.branches.together() if isinstance(self.backend, Live) else nullcontext()
 
     def __repr__(self) -> str:
         return f"Model({self.source})"
