@@ -6,7 +6,7 @@ from typing import Any
 
 AS_OF = "2027-01-01"
 CLAUDE_MODEL = "claude-haiku-5-5"
-LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+LOCAL_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 CACHE_WRITE = 1.25  # times the input price, for five minutes
 CACHE_WRITE_HOUR = 2.0

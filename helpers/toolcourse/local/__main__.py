@@ -30,7 +30,7 @@ def serve(source: str, name: str, precision: str, port_file: Path, owner: int) -
         threading.Thread(target=_follow, args=(owner, port_file), daemon=True).start()
         import uvicorn
 
-        from toolcourse.local.loading import load
+        from toolcourse.local.engine.loading import load
         from toolcourse.local.scheduler import Scheduler
         from toolcourse.local.server import make_app
 
@@ -42,7 +42,7 @@ def serve(source: str, name: str, precision: str, port_file: Path, owner: int) -
                 f"{name} could not be loaded: {reason} Check --model (a name or a folder) and the network."
             )
         token = secrets.token_urlsafe()
-        app = make_app(name, token, loaded.tokens, Scheduler(loaded.engine), loaded.context)
+        app = make_app(name, token, loaded.writer, Scheduler(loaded.engine))
         listener = socket.create_server(("127.0.0.1", 0))
         about = {"model": name, "backend": "local", **loaded.about}
         write_atomically(

@@ -1,6 +1,7 @@
 """A Messages request as plain values, or the reason that it is refused."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from toolcourse.api.rules import conversation_errors, tool_errors
@@ -24,24 +25,16 @@ class Refusal(Exception):
 
 
 @dataclass(frozen=True)
-class Call:
-    """A past tool call, with what came back."""
+class Message:
+    """Its blocks are text, calls and results. A result's content is plain `text`."""
 
-    name: str
-    arguments: Json
-    result: str
-    is_error: bool
-
-
-@dataclass(frozen=True)
-class Said:
     role: str
-    text: str
+    blocks: tuple[Json, ...]
 
 
 @dataclass(frozen=True)
 class Conversation:
-    events: tuple[Said | Call, ...]
+    messages: tuple[Message, ...]
     tools: tuple[Json, ...] = ()
     system: str = ""
     choice: str = "auto"
@@ -49,9 +42,9 @@ class Conversation:
     parallel: bool = True
 
     @property
-    def awaiting_results(self) -> bool:
-        """Whether the last thing to happen was a tool's result."""
-        return isinstance(self.events[-1], Call)
+    def offered(self) -> tuple[Json, ...]:
+        """The tools that the model is shown."""
+        return () if self.choice == "none" else self.tools
 
 
 def parse(body: Json) -> Conversation:
@@ -77,7 +70,7 @@ def parse(body: Json) -> Conversation:
     if choice["type"] == "tool" and choice.get("name") not in [tool["name"] for tool in tools]:
         raise Refusal(f"tool_choice names {choice.get('name')!r}, which is not in tools")
     return Conversation(
-        events=_events(messages),
+        messages=_messages(messages),
         tools=tuple(tools),
         system=_text(body.get("system")),
         choice=choice["type"],
@@ -115,20 +108,21 @@ def _text(content: Any) -> str:
     return "\n".join(block["text"] for block in blocks)
 
 
-def _events(messages: list[Json]) -> tuple[Said | Call, ...]:
-    events: list[Said | Call] = []
-    calls: dict[str, Json] = {}
-    for message in messages:
-        for block in _blocks(message["content"]):
-            if block.get("type") == "tool_use":
-                calls[block["id"]] = block
-            elif block.get("type") == "tool_result":
-                call, failed = calls[block["tool_use_id"]], bool(block.get("is_error"))
-                events.append(Call(call["name"], call["input"], _text(block.get("content")), failed))
-            elif events and isinstance(last := events[-1], Said) and last.role == message["role"]:
-                events[-1] = Said(last.role, f"{last.text}\n{_text([block])}")
-            else:
-                events.append(Said(message["role"], _text([block])))
-    if not events:
+def _block(block: Json) -> Json:
+    if block.get("type") == "tool_use":
+        return {"type": "tool_use", "name": block["name"], "input": block["input"]}
+    if block.get("type") == "tool_result":
+        failed = bool(block.get("is_error"))
+        return {"type": "tool_result", "text": _text(block.get("content")), "is_error": failed}
+    return {"type": "text", "text": _text([block])}
+
+
+def _messages(messages: list[Json]) -> tuple[Message, ...]:
+    """Neighbours with one role are one turn, as they are to the API."""
+    turns = tuple(
+        Message(role, tuple(_block(block) for message in group for block in _blocks(message["content"])))
+        for role, group in groupby(messages, lambda message: message["role"])
+    )
+    if not all(turn.blocks for turn in turns):
         raise Refusal("messages must not be empty")
-    return tuple(events)
+    return turns

@@ -7,28 +7,28 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from toolcourse.local.probes import Probe, Program, Reading, T
+from toolcourse.local.decoding import Program, Step, T
 
 if TYPE_CHECKING:
-    from toolcourse.local.engine import Engine
+    from toolcourse.local.engine.engine import Engine
 
 
 @dataclass
 class _Job:
     program: Program[Any]
     future: "Future[Any]"
-    probe: Probe | None = None
+    step: Step | None = None
 
-    def advance(self, readings: Any) -> None:
+    def advance(self, likeliest: Any) -> None:
         try:
-            self.probe = self.program.send(readings)
+            self.step = self.program.send(likeliest)
         except StopIteration as stop:
             self.finish(stop.value)
         except Exception as error:
             self.finish(error)
 
     def finish(self, outcome: Any) -> None:
-        self.probe = None
+        self.step = None
         if self.future.set_running_or_notify_cancel():
             settle = self.future.set_exception if isinstance(outcome, Exception) else self.future.set_result
             settle(outcome)
@@ -54,17 +54,15 @@ class Scheduler:
                 while True:
                     jobs.append(self._arrivals.get(block=not jobs))
                     jobs[-1].advance(None)
-            if jobs := [job for job in jobs if job.probe and not job.future.cancelled()]:
+            if jobs := [job for job in jobs if job.step and not job.future.cancelled()]:
                 self._step(jobs)
 
     def _step(self, jobs: list[_Job]) -> None:
         try:
-            results: list[list[Reading]] = self._engine.step(
-                [job.probe.among(len(jobs)) for job in jobs if job.probe]
-            )
+            results = self._engine.advance([job.step.among(len(jobs)) for job in jobs if job.step])
         except Exception as error:
             for job in jobs:
                 job.finish(error)
         else:
-            for job, readings in zip(jobs, results, strict=False):
-                job.advance(readings)
+            for job, likeliest in zip(jobs, results, strict=False):
+                job.advance(likeliest)

@@ -1,4 +1,4 @@
-"""The Messages wire format over the stages."""
+"""The Messages wire format, over the model."""
 
 import asyncio
 import hashlib
@@ -12,26 +12,25 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from toolcourse.base import Json
-from toolcourse.local import prompts
 from toolcourse.local.conversation import Refusal, parse
 from toolcourse.local.scheduler import Scheduler
-from toolcourse.local.stages import Turn
-from toolcourse.local.tokens import Tokens
+from toolcourse.local.turn import Writer
 
 
 def _error(status: int, kind: str, message: str) -> JSONResponse:
     return JSONResponse({"type": "error", "error": {"type": kind, "message": message}}, status)
 
 
-def make_app(name: str, token: str, tokens: Tokens, scheduler: Scheduler, context: int) -> Starlette:
+def make_app(name: str, token: str, writer: Writer, scheduler: Scheduler) -> Starlette:
     async def count(body: Json, request: Request) -> Json:
-        return {"input_tokens": len(tokens.chat(prompts.whole(parse(body))))}
+        prompt = writer.template.render(parse(body))
+        return {"input_tokens": len(prompt.tokens), "prompt": prompt.text}
 
     async def create(body: Json, request: Request) -> Json:
         max_tokens = body.get("max_tokens")
         if not isinstance(max_tokens, int) or max_tokens < 1:
             raise Refusal("max_tokens must be a whole number, 1 or more")
-        work = asyncio.wrap_future(scheduler.submit(Turn(parse(body), tokens, context, max_tokens).respond()))
+        work = asyncio.wrap_future(scheduler.submit(writer.respond(parse(body), max_tokens)))
         while not (await asyncio.wait([work], timeout=1))[0]:
             if await request.is_disconnected():
                 work.cancel()
@@ -53,12 +52,15 @@ def make_app(name: str, token: str, tokens: Tokens, scheduler: Scheduler, contex
                 return _error(401, "authentication_error", "the token is in the endpoint's port file")
             try:
                 body = await request.json()
+                json.dumps(
+                    body, ensure_ascii=False
+                ).encode()  # half an emoji is refused, as the API refuses it
                 if not isinstance(body, dict):
                     raise Refusal("the body must be a JSON object")
                 if body.get("model") != name:
                     return _error(404, "not_found_error", f"model: this endpoint serves only {name}")
                 return JSONResponse(await handler(body, request))
-            except (Refusal, json.JSONDecodeError, UnicodeDecodeError) as refusal:
+            except (Refusal, json.JSONDecodeError, UnicodeError) as refusal:
                 return _error(400, "invalid_request_error", str(refusal))
 
         return Route(path, endpoint, methods=["POST"])

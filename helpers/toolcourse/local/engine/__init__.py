@@ -1,0 +1,1 @@
+"""Tokens in, likeliest next tokens out. The only code that imports torch."""

@@ -1,0 +1,105 @@
+"""Linear layers in 8-bit integers, for x86 CPUs: a quarter of float32's memory, and several times its speed.
+
+Weights are scaled by output channel and activations by token. Both are first turned by the same Hadamard
+rotation, which leaves their product as it was and spreads the outliers that would otherwise use up the range.
+"""
+
+import math
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+
+BLOCK = 128  # the width of the rotation
+SCHEME = f"int8, rotated in blocks of {BLOCK}"
+_ROWS = 128  # of a weight, converted at a time, so that the work stays in the CPU's cache
+
+
+def is_supported() -> bool:
+    return "fbgemm" in torch.backends.quantized.supported_engines
+
+
+@cache
+def _hadamard(width: int) -> torch.Tensor:
+    matrix = torch.ones(1, 1)
+    while len(matrix) < width:
+        matrix = torch.kron(matrix, torch.tensor([[1.0, 1.0], [1.0, -1.0]]))
+    return matrix / math.sqrt(width)
+
+
+def _levelled(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rows rotated and brought within ±127, and the scale of each."""
+    width = math.gcd(rows.shape[-1], BLOCK)
+    turned = (rows.reshape(-1, width) @ _hadamard(width)).view(-1, rows.shape[-1])
+    largest = torch.maximum(turned.amax(-1, keepdim=True), -turned.amin(-1, keepdim=True))
+    scales = largest.clamp_(min=1e-12).div_(127)
+    return turned.div_(scales), scales
+
+
+class _Inputs:
+    """Levels an input once, though neighbouring layers (query, key and value; gate and up) all read it."""
+
+    def __init__(self) -> None:
+        self._rows: torch.Tensor | None = None
+
+    def levelled(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        if rows is not self._rows:
+            self._rows, self._levelled = rows, _levelled(rows)
+        return self._levelled
+
+
+class Int8Linear(torch.nn.Module):
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, inputs: _Inputs) -> None:
+        super().__init__()
+        whole, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), 1)
+        for start in range(0, len(weight), _ROWS):
+            part = slice(start, start + _ROWS)
+            levelled, scales[part] = _levelled(weight[part].float())
+            whole[part] = levelled.round_()
+        zeros = torch.zeros(len(weight), dtype=torch.long)
+        quantised = torch._make_per_channel_quantized_tensor(whole, scales[:, 0].double(), zeros, 0)
+        self.packed = torch.ops.quantized.linear_prepack(quantised, None)
+        self.bias = None if bias is None else bias.detach().float()
+        self.inputs = inputs
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        levelled, scales = self.inputs.levelled(rows)
+        multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+        product: torch.Tensor = multiply(levelled, 1.0, 128, self.packed).mul_(scales)
+        return (product if self.bias is None else product.add_(self.bias)).view(*rows.shape[:-1], -1)
+
+
+def _opened(file: Path) -> Any:
+    return safe_open(file, "pt")
+
+
+def quantise(model: Any, folder: str) -> None:
+    """Each weight is read through a mapping of its own and let go, so the model is never in memory twice."""
+    torch.backends.quantized.engine = "fbgemm"
+    files = {key: file for file in Path(folder).glob("*.safetensors") for key in _opened(file).keys()}  # noqa: SIM118
+    # An output head that is tied to the embedding is stored once, under the embedding's name.
+    stored = {
+        id(weight): key for key, weight in model.named_parameters(remove_duplicate=False) if key in files
+    }
+    layers = [(name, layer) for name, layer in model.named_modules() if isinstance(layer, torch.nn.Linear)]
+    inputs = _Inputs()
+
+    def replace(name: str, layer: torch.nn.Linear) -> None:
+        key = stored.get(id(layer.weight))
+        weight = _opened(files[key]).get_tensor(key) if key else layer.weight.detach()
+        model.set_submodule(name, Int8Linear(weight, layer.bias, inputs))
+
+    # Packing uses one core, so the layers go side by side: the largest first, while memory is free.
+    layers.sort(key=lambda named: -named[1].weight.numel())
+    threads = torch.get_num_threads()
+    with warnings.catch_warnings(action="ignore"):  # torch is pinned, and has nothing else as quick on AVX2
+        with ThreadPoolExecutor(min(threads, 4), initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            list(pool.map(replace, *zip(*layers, strict=True)))
+    torch.set_num_threads(threads)
+    for module in model.modules():
+        if module is not model.get_input_embeddings() and not list(module.children()):
+            module.float()
