@@ -9,7 +9,7 @@ from toolcourse.local.decoding import LONGEST_GUESS, Step
 from toolcourse.local.engine import attention
 from toolcourse.local.engine.tree import Node, TokenTree
 
-CHUNK = 256  # tokens in one forward pass
+CHUNK = 128  # tokens in one forward pass
 
 
 class Engine:
