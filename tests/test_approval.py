@@ -1,7 +1,11 @@
 """Bands, approvals and idempotency keys: what stands between a call and a write."""
 
+import asyncio
 import threading
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from decimal import Decimal
 
 import pytest
 from hypothesis import given
@@ -48,6 +52,41 @@ def test_a_band_needs_that_many_different_people(band, names, runs):
     assert len(bank.paid) == runs
 
 
+Verdict = namedtuple("Verdict", "decision reason")
+
+
+@pytest.mark.parametrize("band", [Band.CONFIRM, Band.TWO_PARTY])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "no",
+        "yes",
+        b"no",
+        True,
+        2,
+        {"approved": False, "by": "Ann"},
+        Verdict("denied", "too much"),
+        (False, "no"),
+        [["Ann"]],
+        object(),
+    ],
+    ids=lambda answer: type(answer).__name__,
+)
+def test_anything_but_a_list_of_names_means_no_and_the_log_says_why(band, answer):
+    bank = Bank(band, lambda call: answer)
+    assert (bank.pay(amount=1), bank.paid) == ("refused", [])
+    assert "list of the names" in str(bank.toolbox.log[0].exception)
+
+
+@pytest.mark.parametrize(("names", "outcome"), [([], "refused"), (["Ana María", "ANA MARÍA "], "ok")])
+def test_an_async_approver_is_awaited_and_names_are_logged_as_written(names, outcome):
+    async def approver(call):
+        return (name for name in names)
+
+    bank = Bank(Band.CONFIRM, approver)
+    assert (bank.pay(amount=1), bank.toolbox.log[0].approved_by) == (outcome, tuple(names[:1]))
+
+
 @pytest.mark.parametrize("approver", [None, lambda request: 1 / 0])
 def test_an_absent_or_broken_approver_means_no(approver):
     bank = Bank(Band.CONFIRM, approver)
@@ -71,7 +110,7 @@ def test_refuse_then_grant_then_dispatch_again():
     assert (desk.grant(request, "Bo"), desk.pending) == (0, [])
     assert bank.pay(amount=True, to="x") == "refused"
     assert bank.pay(to="x", amount=1) == "ok"
-    assert bank.toolbox.log[-1].approved_by == ("ann", "bo")
+    assert bank.toolbox.log[-1].approved_by == ("Ann", "Bo")
     with pytest.raises(InputError, match="not waiting"):
         desk.grant(request, "Ann")
     assert (bank.pay(amount=1, to="x"), len(bank.paid)) == ("refused", 1)
@@ -168,6 +207,37 @@ def test_a_rejection_frees_the_key_but_a_crash_does_not(pay, paid):
         with pytest.raises(ConnectionError):
             pay(13, "k")
     assert paid == [13]
+
+
+@dataclass
+class Till:
+    paid: list
+
+    @idempotent
+    def pay(self, amount, idempotency_key):
+        self.paid.append(amount)
+        return len(self.paid)
+
+    @idempotent
+    async def pay_later(self, amount, idempotency_key):
+        await asyncio.sleep(0)
+        self.paid.append(asyncio.get_running_loop())
+        return len(self.paid)
+
+
+def test_a_method_s_keys_belong_to_its_object():
+    one, other = Till([]), Till([])
+    assert [till.pay(Decimal(5), "k") for till in (one, one, other)] == [1, 1, 1]
+    assert one.paid == other.paid == [5]
+
+
+def test_async_retries_pay_once_on_the_caller_s_loop():
+    async def retry():
+        till = Till([])
+        assert await asyncio.gather(*(till.pay_later(5, "k") for _ in range(4))) == [1] * 4
+        assert till.paid == [asyncio.get_running_loop()]
+
+    asyncio.run(retry())
 
 
 def test_a_key_is_needed(pay, paid):

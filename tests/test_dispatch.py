@@ -1,17 +1,21 @@
 """Dispatch, without a model. Handlers wait on events, so no test depends on how fast the machine is."""
 
+import asyncio
+import contextvars
+import signal
 import subprocess
 import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from toolcourse.base import InputError
-from toolcourse.harness.approval import Band
+from toolcourse.harness.approval import Approvals, Band
 from toolcourse.harness.deadline import slow, within
 from toolcourse.harness.dispatch import Toolbox
 from toolcourse.harness.tools import Blocks, Tool, ToolError
@@ -174,7 +178,172 @@ def test_an_interrupt_leaves_the_finished_writes_in_the_log():
     toolbox = Toolbox([write("put", lambda n: n), write("stop", raising(KeyboardInterrupt()))])
     with pytest.raises(KeyboardInterrupt):
         toolbox.dispatch(batch("put", "stop"))
-    assert outcomes(toolbox) == ["ok"]
+    assert outcomes(toolbox) == ["ok", "outcome_unknown"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
+def test_ctrl_c_in_a_write_is_logged_and_its_retry_starts_nothing():
+    ran, release = [], threading.Event()
+
+    def put(n):
+        ran.append(n)
+        slow(signal.pthread_kill, 0.2)(threading.main_thread().ident, signal.SIGINT)
+        return release.wait()
+
+    toolbox = Toolbox([write("put", put)])
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        toolbox.dispatch(batch("put"))
+    signal.signal(signal.SIGINT, before)
+    release.set()
+    toolbox.dispatch(batch("put"))
+    assert (outcomes(toolbox), ran) == (["outcome_unknown", "ok"], [0])
+
+
+def test_the_retry_of_an_overrun_write_waits_for_it_and_needs_no_second_approval():
+    ran, release, desk = [], threading.Event(), Approvals()
+    put = write("put", lambda n: release.wait() and ran.append(n), Band.CONFIRM, deadline=BRIEF)
+    toolbox = Toolbox([put], desk)
+    toolbox.dispatch(batch("put"))
+    desk.grant(desk.pending[0], "Ann")
+    toolbox.dispatch(batch("put"))
+    toolbox.dispatch(batch("put"))
+    release.set()
+    toolbox.tools["put"] = write("put", put.handler, Band.CONFIRM)
+    toolbox.dispatch(batch("put"))
+    toolbox.dispatch(batch("put"))
+    assert outcomes(toolbox) == ["refused", "outcome_unknown", "outcome_unknown", "ok", "refused"]
+    assert (ran, toolbox.log[3].approved_by) == ([0], ("Ann",))
+
+
+def test_a_write_that_was_answered_can_be_made_again():
+    ran = []
+    toolbox = Toolbox([write("put", lambda n: ran.append(n) or 1 / (len(ran) - 1))])
+    for _ in range(3):
+        toolbox.dispatch(batch("put"))
+    assert (outcomes(toolbox), ran) == (["outcome_unknown", "ok", "ok"], [0, 0, 0])
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, partial, lambda f: lambda n: f(n), lambda f: slow(f, 0)])
+@pytest.mark.parametrize("in_a_loop", [False, True])
+def test_an_async_write_really_runs_and_always_on_one_loop(wrap, in_a_loop):
+    loops = []
+
+    async def put(n):
+        await asyncio.sleep(0)
+        loops.append(asyncio.get_running_loop())
+        return {"put": n}
+
+    async def cell():
+        return toolbox.dispatch(batch("put", "put"))
+
+    toolbox = Toolbox([write("put", wrap(put))])
+    results = asyncio.run(cell()) if in_a_loop else toolbox.dispatch(batch("put", "put"))
+    assert [result["content"] for result in results] == ['{"put": 0}', '{"put": 1}']
+    assert loops[0] is loops[1]
+
+
+def test_async_handlers_fail_as_plain_ones_do():
+    async def get(n):
+        if n == 3:
+            await asyncio.sleep(5)
+        raise [ToolError("No."), SystemExit(), asyncio.CancelledError(), KeyError()][n]
+
+    toolbox = Toolbox([read("get", get), read("late", get, deadline=BRIEF)])
+    toolbox.dispatch(batch("get", "get", "get", "late"))
+    assert outcomes(toolbox) == ["error", "crashed", "crashed", "timeout"]
+
+
+def test_dispatch_async_runs_handlers_on_the_caller_s_loop_with_its_context():
+    user = contextvars.ContextVar("user")
+
+    async def main():
+        loop = asyncio.get_running_loop()
+        user.set("Ann")
+
+        async def who(n):
+            return [user.get(), asyncio.get_running_loop() is loop]
+
+        return await Toolbox([read("get", who), write("put", who)]).dispatch_async(batch("get", "put"))
+
+    assert [result["content"] for result in asyncio.run(main())] == ['["Ann", true]'] * 2
+
+
+ITEM = {"type": "object", "properties": {"item": {"type": "string"}}}
+NESTED = {
+    "properties": {"where": {"type": "array", "items": {"$ref": "#/$defs/item"}}},
+    "$defs": {"item": ITEM},
+}
+
+
+@pytest.mark.parametrize(
+    ("schema", "arguments", "runs"),
+    [
+        (ITEM, {"item": "pen"}, True),
+        (ITEM, {"item": "pen", "owner": "Bo"}, False),
+        ({"type": "object"}, {"owner": "Bo"}, False),
+        (ITEM | {"required": ["owner"]}, {"owner": "Bo"}, True),
+        (ITEM | {"additionalProperties": True}, {"owner": "Bo"}, True),
+        (ITEM | {"additionalProperties": {}}, {"owner": "Bo"}, True),
+        (ITEM | {"patternProperties": {"^x_": {}}}, {"x_owner": "Bo"}, True),
+        (ITEM | {"patternProperties": {"^x_": {}}}, {"owner": "Bo"}, False),
+        ({"allOf": [ITEM]}, {"item": "pen"}, True),
+        ({"allOf": [ITEM]}, {"owner": "Bo"}, False),
+        (NESTED, {"where": [{"item": "pen"}]}, True),
+        (NESTED, {"where": [{"item": "pen", "owner": "Bo"}]}, False),
+        ({"properties": {"tags": {"type": "object"}}}, {"tags": {"owner": "Bo"}}, True),
+        ({"properties": None, "required": None}, {}, True),
+    ],
+)
+def test_only_what_the_schema_declares_or_allows_reaches_a_handler(schema, arguments, runs):
+    reached = []
+    toolbox = Toolbox(
+        [Tool.read({"name": "get", "input_schema": schema}, lambda **given: reached.append(given))]
+    )
+    (result,) = toolbox.dispatch([{"id": "a", "name": "get", "input": arguments}])
+    assert reached == [arguments] * runs
+    assert runs or "owner` is not a known field" in result["content"]
+
+
+@pytest.mark.parametrize(
+    "schema", [{"input_schema": ITEM}, {"input_schema": ITEM | {"additionalProperties": True}}, {}]
+)
+def test_a_call_cannot_replace_who_is_signed_in(schema):
+    orders = partial(lambda item, customer_id: customer_id, customer_id="mine")
+    toolbox = Toolbox([Tool.read({"name": "get"} | schema, orders)])
+    toolbox.dispatch(
+        {"id": "a", "name": "get", "input": {"item": "pen"} | more}
+        for more in ({}, {"customer_id": "theirs"})
+    )
+    assert (outcomes(toolbox), toolbox.log[0].result) == (["ok", "invalid"], "mine")
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"properties": {"n": {"pattern": r"^\p{L}+$"}}}, {"n": "Zoë"}, {"n": "Z0"}),
+        ({"properties": {"n": {"pattern": r"^(?<year>\d{4})$"}}}, {"n": "2026"}, {"n": "26"}),
+        (
+            {"patternProperties": {r"^\p{Lu}": {"type": "integer"}}, "additionalProperties": False},
+            {"É": 1},
+            {"é": 1},
+        ),
+        ({"patternProperties": {r"^\p{Lu}": {"type": "integer"}}}, {"É": 1}, {"É": "1"}),
+        ({"additionalProperties": {"type": "integer"}}, {"a": 1}, {"a": "1"}),
+        (
+            {
+                "$schema": "http://json-schema.org/draft-07/schema#",
+                "properties": {"n": {"pattern": r"\p{L}"}, "next": {"$ref": "#"}},
+            },
+            {"next": {"n": "ß"}},
+            {"next": {"n": "1"}},
+        ),
+    ],
+)
+def test_patterns_are_read_as_json_schema_writes_them(schema, good, bad):
+    toolbox = Toolbox([Tool.read({"name": "get", "input_schema": schema}, dict)])
+    toolbox.dispatch({"id": "a", "name": "get", "input": arguments} for arguments in (good, bad))
+    assert outcomes(toolbox) == ["ok", "invalid"] and "could not be checked" not in toolbox.log[1].text
 
 
 def test_a_handler_cannot_alter_the_conversation_or_the_log():
@@ -206,6 +375,8 @@ def test_server_tools_are_only_offered_and_anthropic_schema_tools_run_here():
         lambda: Tool({"name": "a"}, "already called"),
         lambda: Tool({"name": "a"}, str, False),
         lambda: read("a", str, deadline=0),
+        lambda: read("a", str, max_result=0),
+        lambda: write("a", lambda n: (yield n)),
         lambda: Toolbox([read("a", str), read("a", str)]),
         lambda: Toolbox([{"name": "a"}]),
         lambda: Toolbox([], parallel=0),

@@ -79,6 +79,40 @@ def test_two_calls_of_which_the_first_is_invalid_are_both_answered(api, scripted
     assert first["is_error"] and second["content"] == "4"
 
 
+def answering(*replies):
+    replies = iter(replies)
+    return SimpleNamespace(
+        source=Source("scripted", "test"), ask=lambda **_: Message.construct(**next(replies))
+    )
+
+
+@pytest.mark.parametrize("given", ['{"n": 2}', [2], None])
+def test_input_that_is_no_object_gets_an_error_and_a_history_that_can_be_sent(toolbox, given):
+    transcript = run(answering(message(call("double") | {"input": given}), DONE), "Go.", toolbox)
+    assert transcript.calls[0]["input"] == {} and toolbox.log[0].arguments == given
+    assert transcript.results[0]["is_error"] and "JSON object" in transcript.results[0]["content"]
+
+
+def test_half_an_emoji_from_the_user_or_the_model_does_not_end_the_run(toolbox):
+    transcript = run(answering(message(text("\ud83d"), call("double", n="\ud83d")), DONE), "\ud83d?", toolbox)
+    assert json.dumps(transcript.messages, ensure_ascii=False).encode().decode().count("\ufffd") == 4
+
+
+def test_conversations_can_share_their_first_reply(api, scripted):
+    first = Message.construct(**message(call("double", n=1)))
+    model = scripted(DONE)
+    one, other = (
+        run(model, "Go.", box, first_reply=first) for box in (doubler(), doubler(lambda n: "None."))
+    )
+    assert (one.calls, one.turns, len(api.requests)) == (other.calls, 2, 2)
+    assert [body["messages"][-1]["content"][0]["content"] for body in api.requests] == ["2", "None."]
+
+
+def test_the_source_is_the_reply_s_own(toolbox):
+    reply = SimpleNamespace(to_dict=lambda **_: DONE, source=Source("earlier", "replay"))
+    assert run(answering(), "Go.", toolbox, first_reply=reply).source == reply.source
+
+
 def test_four_calls_get_one_message_with_four_results(api, scripted, toolbox):
     run(scripted(message(*(call("double", n=n) for n in range(4))), DONE), "Go.", toolbox)
     _, _, answers = api.requests[1]["messages"]

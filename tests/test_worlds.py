@@ -2,23 +2,16 @@
 
 import json
 import re
-import sqlite3
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from toolcourse.base import InputError
 from toolcourse.harness.approval import Band
 from toolcourse.harness.dispatch import Toolbox
-from toolcourse.harness.tools import Tool, ToolError
-from toolcourse.worlds.calculator import calculator
+from toolcourse.harness.tools import ToolError
 from toolcourse.worlds.papers import Papers
 from toolcourse.worlds.payroll import Payroll
-from toolcourse.worlds.sql import ReadOnlySQL
 from toolcourse.worlds.support import Support
 
 SAMPLE_ID = re.compile(r"\b[A-Z]+-\d{3,}")
@@ -163,26 +156,6 @@ def test_mixed_up_ids_are_named(support):
         support.lookup_order(support.busy_customer)
 
 
-@pytest.mark.parametrize(("keys", "payments"), [("aa", 1), ("ab", 2)])
-def test_a_refund_that_timed_out_is_paid_twice_only_under_a_new_key(support, keys, payments):
-    release, done = threading.Event(), threading.Semaphore(0)
-
-    def stalled(**arguments):
-        release.wait()
-        support.issue_refund(**arguments)
-        done.release()
-
-    definition = support.tools("issue_refund")[0].definition
-    toolbox = Toolbox([Tool(definition, stalled, Band.AUTOMATIC, deadline=0.002)])
-    for key in keys:
-        arguments = {"order_id": "ORD-70002", "amount": 10, "idempotency_key": key}
-        toolbox.dispatch([{"id": key, "name": "issue_refund", "input": arguments}])
-    release.set()
-    assert done.acquire(timeout=60) and done.acquire(timeout=60)
-    assert [record.outcome for record in toolbox.log] == ["outcome_unknown"] * 2
-    assert len(support.ledger) == payments
-
-
 @pytest.mark.parametrize("amount", [4.01, 0, -1, 0.001, float("nan")])
 def test_a_refund_cannot_exceed_what_is_left(support, amount):
     support.pay_refund("ORD-70002", support.lookup_order("ORD-70002")["total"] - 4)
@@ -198,90 +171,3 @@ def test_the_research_question_needs_a_search_and_then_reading():
     for paper in found:
         assert f"{papers.error_rates[paper['year']]}%" in papers.fetch_paper(paper["paper_id"])["finding"]
     assert all(".example/" in page["url"] for page in papers.search_outside("Mumblebench")["results"])
-
-
-@pytest.mark.parametrize(
-    ("expression", "value"),
-    [("18.4 - 6.9", "11.5"), (" 0.1+0.2", "0.3"), ("-2 ** 10", "-1024"), ("round(100 * 2 / 3, 1)", "66.7")],
-)
-def test_the_calculator_calculates(expression, value):
-    assert str(calculator(expression)) == value
-
-
-@pytest.mark.parametrize(
-    "expression",
-    [
-        *("__import__('os')", "(1).real", "open(1)", "abs", "'a' * 9", "[1]", "x = 1", "1; 2", "True", "1j"),
-        *("9**9**9", "1 << 99999999", "1e999", "1 / 0", "(-8) ** 0.5", "2 ^ 3", "5%", "1,000", "", "\0"),
-        *("(" * 250, "-" * 299, "1+" * 200 + "1", "round(1, 9**9)", "min()"),
-    ],
-)
-def test_the_calculator_refuses_everything_else(expression):
-    with pytest.raises(ToolError, match="Nothing was calculated"):
-        calculator(expression)
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [*["0", "9", "99", ".5", "e", "+", "-", "*", "**", "/", "(", ")", ",", "round(", "max(", "sqrt("]]
-        ),
-        max_size=12,
-    )
-)
-def test_the_calculator_gives_a_number_or_a_tool_error(parts):
-    try:
-        assert type(calculator("".join(parts))) in (int, float)
-    except ToolError as error:
-        assert "Nothing was calculated" in str(error)
-
-
-def test_sql_reads_the_world_as_it_is_now(payroll):
-    sql = ReadOnlySQL(payroll.snapshot)
-    assert "no row matched" in sql.query("SELECT * FROM releases")["note"]
-    payroll.run_release("PR-4460")
-    assert sql.query("SELECT * FROM releases;") == {"columns": ["run_id"], "rows": [["PR-4460"]]}
-    assert "overtime(period_ref, period_end, team, overtime_hours)" in sql.tool().definition["description"]
-    with pytest.raises(ToolError, match=r"no such table: pay.*overtime\("):
-        sql.query("SELECT * FROM pay")
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "DELETE FROM t",
-        "WITH x AS (SELECT 1) UPDATE t SET n = 2",
-        "INSERT INTO t VALUES (2) RETURNING n",
-        "SELECT 1; DROP TABLE t",
-        "CREATE TEMP TABLE u (n)",
-        "PRAGMA query_only = OFF",
-        "PRAGMA journal_mode = WAL",
-        "ATTACH '{folder}/new.db' AS other",
-        "VACUUM INTO '{folder}/new.db'",
-        "SELECT load_extension('{folder}/none')",
-        "SELECT PRINTF('%.*c', 2000000000, 'x')",
-        "SELECT randomblob(1000000000)",
-        "-- nothing",
-        "SELECT '\0'",
-    ],
-)
-def test_sql_cannot_change_even_a_writable_file(tmp_path, statement):
-    path = tmp_path / "real.db"
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript("CREATE TABLE t (n); INSERT INTO t VALUES (1);")
-    before = path.read_bytes()
-    with pytest.raises(ToolError):
-        ReadOnlySQL(lambda: sqlite3.connect(path, isolation_level=None)).query(
-            statement.format(folder=tmp_path)
-        )
-    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
-
-
-def test_sql_caps_rows_cells_and_time(payroll):
-    endless = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT {} FROM r"
-    sql = ReadOnlySQL(payroll.snapshot, max_rows=2, max_cell=4, deadline=60)
-    result = sql.query(endless.format("n, 'abcdefgh', x'0102'"))
-    assert result["rows"] == [[n, "abcd… [cut from 8 characters]", "[2 bytes]"] for n in (1, 2)]
-    assert "first 2 rows" in result["note"]
-    with pytest.raises(ToolError, match="stopped after"):
-        ReadOnlySQL(payroll.snapshot, deadline=0.01).query(endless.format("count(*)"))

@@ -1,7 +1,7 @@
 """JSON Schema: walking one, checking its form, and checking a call's arguments against it."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 MAX_PROBLEMS = 10
+PATTERN_SECONDS = 2.0
 TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 COMBINATORS = ("anyOf", "oneOf", "allOf")
 DEFINITIONS = ("$defs", "definitions")
@@ -23,6 +24,7 @@ _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "m
 _NAMED = ("properties", "patternProperties", "dependentSchemas", *DEFINITIONS)
 _LISTED = (*COMBINATORS, "prefixItems")
 _SINGLE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+_OPENINGS = ("additionalProperties", "unevaluatedProperties")
 
 
 class UnusableSchemaError(Exception):
@@ -142,8 +144,98 @@ def _validator(schema_text: str) -> "Validator":
 
     schema = {key: value for key, value in json.loads(schema_text).items() if value is not None}
     dialect = validators.validator_for(schema, default=Draft202012Validator)
+    schema.pop("$schema", None)  # A `$ref` to the root would otherwise bring back the stock keywords.
+    keywords = {"pattern": _pattern, "patternProperties": _by_pattern, "additionalProperties": _additional}
+    dialect = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
     # With a registry of its own, however empty, jsonschema never fetches a remote $ref.
     return dialect(schema, registry=Registry(), format_checker=FormatChecker())
+
+
+def _matches(pattern: str, text: str) -> bool:
+    """Python's `re` lacks parts of JSON Schema's patterns, such as `\\p{L}`, and can run for ever."""
+    import regex
+
+    return regex.search(pattern, text, timeout=PATTERN_SECONDS) is not None
+
+
+def _schemas_of(name: str, schema: Json) -> list[Any]:
+    """What one schema declares for the field called `name`, by name or by pattern."""
+    patterned = schema.get("patternProperties") or {}
+    named = [properties(schema)[name]] if name in properties(schema) else []
+    return named + [child for pattern, child in patterned.items() if _matches(pattern, name)]
+
+
+def _pattern(validator: Any, pattern: str, value: Any, _schema: Json) -> Iterator["ValidationError"]:
+    from jsonschema import ValidationError
+
+    if isinstance(value, str) and not _matches(pattern, value):
+        yield ValidationError("does not match")
+
+
+def _by_pattern(validator: Any, patterned: Json, value: Any, _schema: Json) -> Iterator["ValidationError"]:
+    for name in value if isinstance(value, dict) else ():
+        for child in _schemas_of(name, {"patternProperties": patterned}):
+            yield from validator.descend(value[name], child, path=name)
+
+
+def _additional(validator: Any, rule: Any, value: Any, schema: Json) -> Iterator["ValidationError"]:
+    from jsonschema import ValidationError
+
+    others = [name for name in value if not _schemas_of(name, schema)] if isinstance(value, dict) else []
+    if rule is False and others:
+        yield ValidationError("has unknown fields")
+    elif rule is not False:
+        for name in others:
+            yield from validator.descend(value[name], rule, path=name)
+
+
+def undeclared(schema: Json, arguments: Json) -> list[str]:
+    """A sentence for each field of a valid call that its schema neither declares nor expressly allows.
+
+    JSON Schema lets these through. Within an argument, an object with no declared fields can hold any.
+    """
+
+    def search(nodes: list[Any], value: Any, path: tuple[object, ...]) -> Iterator[str]:
+        parts = _parts(nodes, schema)
+        if isinstance(value, list):
+            for n, item in enumerate(value):
+                listed = [child for part in parts for child in part.get("prefixItems", [])[n : n + 1]]
+                yield from search(listed or [part.get("items") for part in parts], item, (*path, n))
+        elif isinstance(value, dict):
+            known = list(dict.fromkeys(name for part in parts for name in properties(part)))
+            more = [part[key] for part in parts for key in _OPENINGS if part.get(key) not in (None, False)]
+            for name, item in value.items():
+                children = [child for part in parts for child in _schemas_of(name, part)] or more
+                if children or any(name in (part.get("required") or ()) for part in parts):
+                    yield from search(children, item, (*path, name))
+                elif known or not path:
+                    yield _unknown((*path, name), item, known)
+
+    return list(islice(search([schema], arguments, ()), MAX_PROBLEMS))
+
+
+def _parts(nodes: list[Any], root: Json) -> list[Json]:
+    """These schemas, and all those that they bring to bear on the same value."""
+    found: dict[int, Json] = {}
+    waiting = list(nodes)
+    for node in waiting:
+        if isinstance(node, dict) and id(node) not in found:
+            found[id(node)] = node
+            waiting += [child for key in COMBINATORS for child in node.get(key) or ()]
+            waiting += [node.get("then"), node.get("else"), *(node.get("dependentSchemas") or {}).values()]
+            waiting.append(_referred_to(node["$ref"], root) if "$ref" in node else None)
+    return list(found.values())
+
+
+def _referred_to(ref: str, root: Json) -> Any:
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    try:
+        return Registry().resolver_with_root(DRAFT202012.create_resource(root)).lookup(ref).contents
+    except Unresolvable:  # It declares nothing.
+        return None
 
 
 _RULES = {
@@ -167,22 +259,29 @@ _RULES = {
 _LAYOUTS = {"date": "YYYY-MM-DD", "date-time": "YYYY-MM-DDThh:mm:ssZ", "time": "hh:mm:ssZ"}
 
 
-def _sentences(error: "ValidationError") -> list[str]:
-    def field(*tail: str) -> str:
-        path = ".".join(map(str, [*error.absolute_path, *tail]))
-        return "`" + shown(path).strip('"') + "`" if path else "The input"
+def _field(path: Iterable[object]) -> str:
+    dotted = ".".join(map(str, path))
+    return "`" + shown(dotted).strip('"') + "`" if dotted else "The input"
 
-    keyword, value = str(error.validator), error.instance
+
+def _unknown(path: Iterable[object], value: Any, known: Iterable[str]) -> str:
+    return (
+        f"{_field(path)} is not a known field (got {shown(value)}). The fields are {shown(list(known), 400)}."
+    )
+
+
+def _sentences(error: "ValidationError") -> list[str]:
+    keyword, value, path = str(error.validator), error.instance, error.absolute_path
     rule: Any = error.validator_value
+    schema: Any = error.schema
     if keyword == "required" and isinstance(value, dict):
-        return [f"{field(name)} is required, but was not given." for name in rule if name not in value]
-    if keyword == "additionalProperties" and isinstance(value, dict) and "regex" not in error.message:
-        known = properties(error.schema)
-        allowed = f"The fields are {shown(list(known), 400)}."
-        unknown = [name for name in value if name not in known][:MAX_PROBLEMS]
         return [
-            f"{field(name)} is not a known field (got {shown(value[name])}). {allowed}" for name in unknown
+            f"{_field([*path, name])} is required, but was not given." for name in rule if name not in value
         ]
+    if keyword == "additionalProperties" and isinstance(value, dict):
+        unknown = [name for name in value if not _schemas_of(name, schema)][:MAX_PROBLEMS]
+        known = [*properties(schema), *schema.get("patternProperties", ())]
+        return [_unknown([*path, name], value[name], known) for name in unknown]
     wording = _RULES.get(keyword, f"satisfy {keyword}: {{}}") if error.validator else "be left out"
     layout = f" ({_LAYOUTS[rule]})" if keyword == "format" and rule in _LAYOUTS else ""
-    return [f"{field()} must {wording.format(shown(rule, 400))}{layout}, but got {shown(value)}."]
+    return [f"{_field(path)} must {wording.format(shown(rule, 400))}{layout}, but got {shown(value)}."]

@@ -3,9 +3,10 @@
 import json
 import threading
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator, MappingView
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 from toolcourse.base import InputError, Json
 
@@ -23,11 +24,11 @@ class Band(IntEnum):
 
 def fingerprint(arguments: object) -> str:
     """The same text for the same arguments in any key order. Unlike `==`, it tells 1 from True."""
-    return json.dumps(arguments, sort_keys=True, ensure_ascii=False)
+    return json.dumps(arguments, sort_keys=True, ensure_ascii=False, default=repr)
 
 
 @dataclass(frozen=True)
-class Request:
+class PendingCall:
     """One exact call that needs approval. The arguments are held as text, so nothing can alter them."""
 
     tool: str
@@ -42,56 +43,70 @@ class Request:
         return f"<{self.band}: {self.tool} {self.arguments_json}>"
 
 
-# Given a request, an approver returns the names of the people who agree to it. No names means no.
-Approver = Callable[[Request], Iterable[str] | None]
+Request = PendingCall  # The name that programs written from the first manual import.
+
+# Given a call, an approver returns a list of the names of the people who agree to it. No names means no.
+Approver = Callable[[PendingCall], Iterable[str] | Awaitable[Iterable[str] | None] | None]
 
 
-def people(names: Iterable[str] | None) -> set[str]:
-    """The different people in `names`: letter case, spaces and invisible characters make nobody new."""
-    listed = [names] if isinstance(names, str) else names or []
-    folded = (unicodedata.normalize("NFKC", name).casefold() for name in listed)
-    return {"".join(c for c in name if c.isprintable() and not c.isspace()) for name in folded} - {""}
+def people(names: Any) -> list[str]:
+    """The different people in a list of names, each as first written.
+
+    Nothing else is read as names: "no", or a dict or record that holds a verdict, would count as somebody.
+    """
+    listed = type(names) in (list, tuple, set, frozenset) or isinstance(names, Iterator | MappingView)
+    given = list(names) if listed else [names] if names else []
+    if given and not (listed and all(isinstance(name, str) for name in given)):
+        raise InputError(f"An approver must return a list of the names of those who agree, not {names!r}.")
+    first = {_person(name): name.strip() for name in reversed(given)}
+    return [first[person] for person in sorted(first) if person]
+
+
+def _person(name: str) -> str:
+    """Letter case, spaces and invisible characters make nobody new."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(char for char in folded if char.isprintable() and not char.isspace())
 
 
 class Approvals:
     """An approver that never blocks: a call is refused and waits here; grant it, then dispatch it again."""
 
     def __init__(self) -> None:
-        self._names: dict[Request, list[str]] = {}
+        self._names: dict[PendingCall, list[str]] = {}
         self._lock = threading.RLock()
 
     @property
-    def pending(self) -> list[Request]:
-        """The requests that still need somebody, oldest first."""
+    def pending(self) -> list[PendingCall]:
+        """The calls that still need somebody, oldest first."""
         with self._lock:
-            return [request for request in self._names if self.missing(request)]
+            return [call for call in self._names if self.missing(call)]
 
-    def missing(self, request: Request) -> int:
+    def missing(self, call: PendingCall) -> int:
         """How many more people must approve."""
         with self._lock:
-            return max(0, request.band - len(people(self._names.get(request))))
+            return max(0, call.band - len(people(self._names.get(call))))
 
-    def grant(self, request: Request, by: str) -> int:
+    def grant(self, call: PendingCall, by: str) -> int:
         """Add one person's approval, and say how many more are needed."""
-        if not people(by):
+        if not people([by]):
             raise InputError("An approval needs a name. Say who is approving.")
         with self._lock:
             # Otherwise a second click on an old button would approve a call that nobody has seen yet.
-            if request not in self._names:
-                raise InputError(f"This {request.tool} call is not waiting for approval. Dispatch it first.")
-            self._names[request].append(by)
-            return self.missing(request)
+            if call not in self._names:
+                raise InputError(f"This {call.tool} call is not waiting for approval. Dispatch it first.")
+            self._names[call].append(by)
+            return self.missing(call)
 
-    def deny(self, request: Request) -> None:
-        """Drop the request, with any approvals that it has gathered."""
+    def deny(self, call: PendingCall) -> None:
+        """Drop the call, with any approvals that it has gathered."""
         with self._lock:
-            self._names.pop(request, None)
+            self._names.pop(call, None)
 
-    def __call__(self, request: Request) -> list[str]:
-        """Hand over a complete approval, which uses it up; otherwise keep the request waiting."""
+    def __call__(self, call: PendingCall) -> list[str]:
+        """Hand over a complete approval, which uses it up; otherwise keep the call waiting."""
         with self._lock:
-            self._names.setdefault(request, [])
-            return [] if self.missing(request) else self._names.pop(request)
+            self._names.setdefault(call, [])
+            return [] if self.missing(call) else self._names.pop(call)
 
 
 def band_from_hints(hints: Json | None, *, vetted: bool = False, band: Band | None = None) -> Band:

@@ -1,34 +1,85 @@
-"""Waiting for a function for only so long."""
+"""Running a function, plain or async, and waiting for it for only so long."""
 
+import asyncio
 import contextvars
 import functools
+import inspect
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import ParamSpec, TypeVar
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, wait
+from typing import Any, ParamSpec, TypeVar, overload
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_callers_loop: contextvars.ContextVar[asyncio.AbstractEventLoop] = contextvars.ContextVar("callers_loop")
+_starting = threading.Lock()
 
-def within(deadline: float, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call `fn`, raising TimeoutError after `deadline` seconds. The call itself carries on unwatched."""
+
+def start(work: Callable[[], T]) -> Future[T]:
+    """Begin `work` in a thread of its own, with the caller's context variables."""
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
 
-    def work() -> None:
+    def settle() -> None:
         try:
-            future.set_result(fn(*args, **kwargs))
+            future.set_result(work())
         except BaseException as error:
             future.set_exception(error)
 
     # Python cannot kill a thread. A daemon, unlike a pool's worker, at least lets the program exit.
-    thread = threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True)
-    thread.start()
-    thread.join(min(deadline, threading.TIMEOUT_MAX))
-    if not future.done():
+    threading.Thread(target=contextvars.copy_context().run, args=(settle,), daemon=True).start()
+    return future
+
+
+def result_within(deadline: float, future: Future[T]) -> T:
+    if not wait([future], min(deadline, threading.TIMEOUT_MAX)).done:
         raise TimeoutError(f"no reply within {deadline:g} s")
     return future.result()
+
+
+@overload
+def within(deadline: float, fn: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+@overload
+def within(deadline: float, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+def within(deadline: float, fn: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> Any:
+    """Call `fn`, raising TimeoutError after `deadline` seconds. The call itself carries on unwatched."""
+    return result_within(deadline, start(lambda: awaited(fn(*args, **kwargs))))
+
+
+def awaited(value: Any) -> Any:
+    """What an `async def` function's call comes to. Any other value is already that."""
+    while inspect.isawaitable(value):
+        with _starting:
+            loop = _callers_loop.get(None) or _background_loop()
+        value, error = asyncio.run_coroutine_threadsafe(_caught(value), loop).result()
+        if error:
+            raise error
+    return value
+
+
+async def aside(work: Callable[[], T]) -> T:
+    """Run `work` without holding up this event loop. Whatever it has to await runs on this loop."""
+    context = contextvars.copy_context()
+    context.run(_callers_loop.set, asyncio.get_running_loop())
+    return await asyncio.wrap_future(context.run(start, work))
+
+
+async def _caught(work: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    """A `SystemExit` that escaped would stop the loop for everyone."""
+    try:
+        return await work, None
+    except BaseException as error:
+        return None, error
+
+
+@functools.cache
+def _background_loop() -> asyncio.AbstractEventLoop:
+    """One loop for the whole program, since a handler's client or pool belongs to the first that uses it."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
 
 
 def slow(fn: Callable[P, T], seconds: float) -> Callable[P, T]:

@@ -1,21 +1,24 @@
 """From calls to results: find the handler, validate, apply policy, run under a deadline, log, format."""
 
+import contextvars
 import copy
 import difflib
+import functools
 import inspect
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from threading import Lock
 from typing import Any, Literal
 
-from toolcourse.api.schemas import argument_problems
+from toolcourse.api.schemas import argument_problems, properties, undeclared
 from toolcourse.base import InputError, Json
-from toolcourse.harness.approval import Approver, Band, Request, fingerprint, people
-from toolcourse.harness.deadline import within
-from toolcourse.harness.tools import Tool, ToolError, content_of, tool_result
+from toolcourse.harness.approval import Approver, Band, PendingCall, fingerprint, people
+from toolcourse.harness.content import content_of, cut, sendable
+from toolcourse.harness.deadline import aside, awaited, result_within, start
+from toolcourse.harness.tools import Tool, ToolError, tool_result
 
 Outcome = Literal[
     "ok", "error", "crashed", "timeout", "outcome_unknown", "no_such_tool", "invalid", "refused", "skipped"
@@ -54,6 +57,14 @@ class _Job:
     handler: Callable[..., Any]
 
 
+@dataclass(frozen=True)
+class _Attempt:
+    """A handler that has been started."""
+
+    result: Future[str | list[Json]]
+    approved_by: tuple[str, ...]
+
+
 class Toolbox:
     """A set of tools, and the only way to their handlers."""
 
@@ -71,6 +82,8 @@ class Toolbox:
         self.parallel = parallel
         self.log: list[Record] = []
         self._writing = Lock()
+        # Writes whose result nobody has seen, because the wait for them timed out or was interrupted.
+        self._unseen: dict[str, _Attempt] = {}
 
     @property
     def definitions(self) -> list[Json]:
@@ -91,12 +104,19 @@ class Toolbox:
                     continue
                 for job in group:
                     assert isinstance(job, _Job)
-                    records.append(_skip(job, in_doubt) if in_doubt else self._write(job))
+                    if in_doubt:
+                        records.append(_skip(job, in_doubt))
+                    else:
+                        self._write(job, records)
                     if records[-1].outcome == "outcome_unknown":
                         in_doubt = records[-1]
         finally:
             self.log += records  # Even after Ctrl-C, the log shows the writes that were made.
         return [tool_result(c, r.result, is_error=r.is_error) for c, r in zip(calls, records, strict=True)]
+
+    async def dispatch_async(self, calls: Iterable[Json]) -> list[Json]:
+        """`dispatch` for async code. The event loop carries on meanwhile, and async handlers run on it."""
+        return await aside(lambda: self.dispatch(calls))
 
     def _check(self, call: Json) -> _Job | Record:
         if not isinstance(call, dict) or not {"id", "name", "input"} <= call.keys():
@@ -114,14 +134,15 @@ class Toolbox:
 
     def _approve(self, job: _Job) -> tuple[str, ...] | Record:
         """Those who approved the call, or the record of its refusal."""
-        band, names, failure = job.tool.required_band, set(), None
+        band, names, failure = job.tool.required_band, [], None
         if band > Band.AUTOMATIC and self.approver is not None:
             try:
-                names = people(self.approver(Request(job.tool.name, fingerprint(job.call["input"]), band)))
+                pending = PendingCall(job.tool.name, fingerprint(job.call["input"]), band)
+                names = people(awaited(self.approver(pending)))
             except Exception as error:  # An approver that breaks has not said yes.
                 failure = error
         if len(names) >= band:
-            return tuple(sorted(names))
+            return tuple(names)
         who = "a person" if band is Band.CONFIRM else "two different people"
         text = (
             f"{job.tool.name} was not run, and nothing has changed. It needs the approval of {who}, "
@@ -130,15 +151,33 @@ class Toolbox:
         return _record(job.call, "refused", text, exception=failure)
 
     def _read(self, steps: list[_Job | Record]) -> list[Record]:
-        with ThreadPoolExecutor(self.parallel) as pool:
-            # Approvers are asked here, one at a time, so that nobody faces two prompts at once.
-            verdicts = [self._approve(step) if isinstance(step, _Job) else step for step in steps]
-            return list(pool.map(_run, steps, verdicts))
+        # Approvers are asked here, one at a time, so that nobody faces two prompts at once.
+        verdicts = [self._approve(step) if isinstance(step, _Job) else step for step in steps]
+        contexts = [contextvars.copy_context() for _ in steps]
+        pool = ThreadPoolExecutor(self.parallel)
+        try:
+            return list(pool.map(lambda context, *read: context.run(_run, *read), contexts, steps, verdicts))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for reads.
 
-    def _write(self, job: _Job) -> Record:
-        verdict = self._approve(job)
+    def _write(self, job: _Job, records: list[Record]) -> None:
+        """Run a write and add its record. The retry of an unseen write waits for that, and starts nothing."""
+        same = fingerprint([job.tool.name, job.call["input"]])
+        earlier = self._unseen.get(same)
+        verdict = earlier.approved_by if earlier else self._approve(job)
+        if isinstance(verdict, Record):
+            records.append(verdict)
+            return
         with self._writing:  # Conversations that share this toolbox take turns too.
-            return _run(job, verdict)
+            attempt = self._unseen[same] = earlier or self._unseen.get(same) or _start(job, verdict)
+            try:
+                record = _wait(job, attempt)
+            except KeyboardInterrupt as interrupt:
+                records.append(_failed(job, interrupt, approved_by=verdict))
+                raise
+            records.append(record)
+            if attempt.result.done() and attempt.result.exception() is record.exception:
+                del self._unseen[same]
 
     def __repr__(self) -> str:
         return f"<Toolbox: {', '.join(self.tools) or 'empty'}>"
@@ -148,8 +187,21 @@ def _problems(definition: Json, handler: Callable[..., Any], arguments: object) 
     """Why these arguments fit neither the schema nor, where that is loose or absent, the handler."""
     if not isinstance(arguments, dict):
         return ["they must be a JSON object"]
-    if "input_schema" in definition and (found := argument_problems(definition["input_schema"], arguments)):
-        return found
+    if "input_schema" not in definition:
+        return _misfits(handler, arguments, {})
+    schema = definition["input_schema"]
+    return (
+        argument_problems(schema, arguments)
+        or _misfits(handler, arguments, properties(schema))
+        or undeclared(schema, arguments)
+    )
+
+
+def _misfits(handler: Callable[..., Any], arguments: Json, declared: Json) -> list[str]:
+    """However open its schema, a call cannot replace a value that `partial` has fixed."""
+    fixed = handler.keywords.keys() - declared.keys() if isinstance(handler, functools.partial) else set()
+    if replaced := sorted(fixed & arguments.keys()):
+        return [f"`{name}` is not a known field" for name in replaced]
     try:
         inspect.signature(handler).bind(**arguments)
     except TypeError as error:
@@ -160,22 +212,35 @@ def _problems(definition: Json, handler: Callable[..., Any], arguments: object) 
 
 
 def _run(job: _Job | Record, verdict: tuple[str, ...] | Record) -> Record:
-    """Run an approved job. A call that was stopped earlier already has its record."""
+    """Run an approved read. A call that was stopped earlier already has its record."""
     if isinstance(verdict, Record):
         return verdict
     assert isinstance(job, _Job)
+    return _wait(job, _start(job, verdict))
+
+
+def _start(job: _Job, approved_by: tuple[str, ...]) -> _Attempt:
     arguments = copy.deepcopy(job.call["input"])  # A handler must not be able to rewrite the conversation.
-    started, failure = time.perf_counter(), None
-    outcome: Outcome = "ok"
+    return _Attempt(start(lambda: content_of(awaited(job.handler(**arguments)))), approved_by)
+
+
+def _wait(job: _Job, attempt: _Attempt) -> Record:
+    started = time.perf_counter()
     try:
-        result = within(job.tool.deadline, lambda: content_of(job.handler(**arguments)))
+        result = cut(result_within(job.tool.deadline, attempt.result), job.tool.max_result)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        failure = error
-        outcome, result = _explain(job.tool, error)
-    seconds = time.perf_counter() - started
-    return _record(job.call, outcome, result, approved_by=verdict, seconds=seconds, exception=failure)
+        record = _failed(job, error)
+    else:
+        record = _record(job.call, "ok", result)
+    return replace(record, approved_by=attempt.approved_by, seconds=time.perf_counter() - started)
+
+
+def _failed(job: _Job, error: BaseException, **details: Any) -> Record:
+    outcome, text = _explain(job.tool, error)
+    told = cut(text, job.tool.max_result) if outcome == "error" else text
+    return _record(job.call, outcome, told, exception=error, **details)
 
 
 def _explain(tool: Tool, error: BaseException) -> tuple[Outcome, str]:
@@ -200,4 +265,6 @@ def _skip(job: _Job, in_doubt: Record) -> Record:
 
 
 def _record(call: Json, outcome: Outcome, result: str | list[Json], **details: Any) -> Record:
-    return Record(call["name"], copy.deepcopy(call["input"]), outcome, result, call["id"], **details)
+    return Record(
+        call["name"], copy.deepcopy(call["input"]), outcome, sendable(result), call["id"], **details
+    )

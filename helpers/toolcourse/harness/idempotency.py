@@ -6,49 +6,63 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import ParamSpec, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 from toolcourse.base import InputError
 from toolcourse.harness.approval import fingerprint
+from toolcourse.harness.deadline import aside, awaited
 from toolcourse.harness.tools import ToolError
 
-P = ParamSpec("P")
-T = TypeVar("T")
+Write = TypeVar("Write", bound=Callable[..., Any])
 
 
-def idempotent(write: Callable[P, T], key: str = "idempotency_key") -> Callable[P, T]:
-    """`write`, run once for each value of its `key` parameter. A retry gets the first attempt's result."""
+@dataclass(frozen=True)
+class _Attempt:
+    owner: object  # Held so that its id() is never given to another object.
+    arguments: str
+    result: Future[Any] = field(default_factory=Future)
+
+
+def idempotent(write: Write, key: str = "idempotency_key") -> Write:
+    """`write`, run once for each value of its `key` parameter. A retry gets the first attempt's result.
+
+    It can be a function or a method, plain or async. A method's keys belong to its object.
+    """
     signature = inspect.signature(write)
     if key not in signature.parameters:
         raise InputError(f"An idempotent handler needs a parameter called {key}. Add one, or pass key=.")
-    attempts: dict[str, tuple[str, Future[T]]] = {}
+    attempts: dict[tuple[int, str], _Attempt] = {}
     lock = threading.Lock()
 
-    @functools.wraps(write)
-    def once(*args: P.args, **kwargs: P.kwargs) -> T:
+    def once(*args: Any, **kwargs: Any) -> Any:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
-        value, arguments = bound.arguments[key], fingerprint(bound.arguments)
+        arguments = dict(bound.arguments)
+        owner, value = arguments.pop("self", arguments.pop("cls", None)), arguments[key]
         if not isinstance(value, str) or not value.strip():
             raise ToolError(f"Nothing was done: {key} must be some text that is unique to this operation.")
-        mine: Future[T] = Future()
+        mine = _Attempt(owner, fingerprint(arguments))
         with lock:  # The key is claimed before the work starts, so a retry cannot slip in beside it.
-            first_arguments, first = attempts.setdefault(value, (arguments, mine))
-        if arguments != first_arguments:
+            first = attempts.setdefault((id(owner), value), mine)
+        if mine.arguments != first.arguments:
             raise ToolError(
                 f"Nothing was done: {key} {value!r} was already used with other arguments. "
                 "A retry needs the same arguments, and a different operation needs a new key."
             )
         if first is mine:
             try:
-                mine.set_result(write(*args, **kwargs))
+                mine.result.set_result(awaited(write(*args, **kwargs)))
             except BaseException as error:
                 # A ToolError says that nothing was done, so the key is free again.
                 # After any other failure the write may have happened, and the key stays taken.
                 if isinstance(error, ToolError):
                     with lock:
-                        del attempts[value]
-                mine.set_exception(error)
-        return copy.deepcopy(first.result())
+                        del attempts[id(owner), value]
+                mine.result.set_exception(error)
+        return copy.deepcopy(first.result.result())
 
-    return once
+    async def once_async(*args: Any, **kwargs: Any) -> Any:
+        return await aside(lambda: once(*args, **kwargs))
+
+    return cast(Write, functools.wraps(write)(once_async if inspect.iscoroutinefunction(write) else once))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from toolcourse.base import CourseError, InputError, Json, Source
 from toolcourse.harness.approval import fingerprint
+from toolcourse.harness.content import sendable
 from toolcourse.harness.tools import tool_result
 from toolcourse.harness.transcript import INPUT_COUNTS, Transcript, blocks_of
 
@@ -48,9 +49,13 @@ def run(
     max_turns: int = 6,
     max_repeats: int = 2,
     take: str = "",
+    first_reply: "Message | None" = None,
     **request: Any,
 ) -> Transcript:
-    """Converse until the model answers or a limit is met. `question` is text, or the messages so far."""
+    """Converse until the model answers or a limit is met. `question` is text, or the messages so far.
+
+    Conversations that are given the same `first_reply` share their first turn, and do not ask for it.
+    """
     if max_turns < 1 or max_repeats < 0:
         raise InputError("max_turns must be at least 1, and max_repeats at least 0.")
     if clash := sorted(request.keys() & {"tools", "messages"}):
@@ -63,16 +68,17 @@ def run(
     stop = container = None
 
     while stop is None:
-        reply = model.ask(take=take, messages=list(messages), **request).to_dict(mode="json", warnings=False)
+        message = first_reply or model.ask(take=take, messages=list(messages), **request)
+        first_reply, reply = None, sendable(message.to_dict(warnings=False))
         turn = _assistant_turn(reply)
-        calls = blocks_of(turn, "tool_use")
+        calls = [call | {"input": call.get("input")} for call in blocks_of(turn, "tool_use")]
         usage.append(_usage(reply))
         seen.update({fingerprint([call["name"], call["input"]]) for call in calls})
         repeating = max(seen.values(), default=0) > 1 + max_repeats
         stop = _stop(str(reply.get("stop_reason")), bool(calls), repeating, len(usage) >= max_turns)
 
         if turn["content"]:
-            messages.append(turn)
+            messages.append(turn | {"content": list(map(_acceptable, turn["content"]))})
         if calls:
             results = [_not_run(call, stop) for call in calls] if stop else _dispatch(toolbox, calls)
             messages.append({"role": "user", "content": results})
@@ -81,7 +87,8 @@ def run(
         if _is_forced(request.get("tool_choice")):
             request["tool_choice"] = _unforced(request["tool_choice"])
 
-    return Transcript(asked, messages, _text(turn), stop, usage, model.source, container)
+    source = getattr(message, "source", None) or model.source  # The SDK's own replies name no source.
+    return Transcript(asked, messages, _text(turn), stop, usage, source, container)
 
 
 def _stop(reason: str, has_calls: bool, repeating: bool, last_turn: bool) -> str | None:
@@ -108,11 +115,11 @@ def _not_run(call: Json, stop: str) -> Json:
 def _opening(question: str | list[Json]) -> list[Json]:
     """A plain JSON copy of the conversation so far, which may hold the SDK's own blocks."""
     if isinstance(question, str) and question.strip():
-        return [{"role": "user", "content": question}]
+        return [{"role": "user", "content": sendable(question)}]
     listed = question if isinstance(question, list) else []
     if not listed or not all(isinstance(m, dict) and {"role", "content"} <= m.keys() for m in listed):
         raise InputError('The question must be some text, or a list of messages with "role" and "content".')
-    return list(json.loads(json.dumps(listed, default=lambda block: block.to_dict(mode="json"))))
+    return sendable(list(json.loads(json.dumps(listed, default=lambda block: block.to_dict(mode="json")))))
 
 
 def _latest_question(messages: list[Json]) -> str:
@@ -126,6 +133,12 @@ def _assistant_turn(reply: Json) -> Json:
     spoken = (block for block in content if block["type"] not in ("thinking", "redacted_thinking"))
     says_something = any(block["type"] != "text" or block["text"].strip() for block in spoken)
     return {"role": "assistant", "content": content if says_something else []}
+
+
+def _acceptable(block: Json) -> Json:
+    """The API refuses a history in which a call's input is not an object. The call's result says so."""
+    malformed = block["type"] == "tool_use" and not isinstance(block.get("input"), dict)
+    return block | {"input": {}} if malformed else block
 
 
 def _text(turn: Json) -> str:

@@ -1,30 +1,33 @@
 """Arithmetic written by a model, worked out without running it as code."""
 
 import ast
-import math
+import decimal
 import operator
+from collections.abc import Callable
+from decimal import Decimal
 
 from toolcourse.harness.tools import ToolError
 from toolcourse.worlds.world import define, text
 
 MAX_LENGTH = 300
-OPERATORS = {
+# Every whole number that is allowed has room for all its digits, and 9 ** 9 ** 9 overflows at once.
+DECIMALS = decimal.Context(prec=340, Emax=307)
+OPERATORS: dict[type[ast.AST], Callable[..., Decimal]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.Pow: math.pow,  # Floats overflow at once, where 9 ** 9 ** 9 in integers would take hours.
+    ast.Pow: lambda x, n: x**n if n >= 0 else 1 / x**-n,  # Decimal takes 0 ** -1 for infinity.
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-FUNCTIONS = {
+FUNCTIONS: dict[str, Callable[..., Decimal]] = {
     "abs": abs,
     "min": min,
     "max": max,
-    "sqrt": math.sqrt,
-    "round": lambda x, n=0: round(float(x), n),
+    "sqrt": Decimal.sqrt,
+    "round": lambda x, n=0: x.quantize(Decimal(1).scaleb(-n)),
 }
-GRAMMAR = (ast.Expression, ast.Constant, ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, *OPERATORS)
 ALLOWED = f"numbers, brackets, + - * / ** and {', '.join(FUNCTIONS)}"
 
 CALCULATOR = define(
@@ -36,29 +39,37 @@ CALCULATOR = define(
 
 
 def calculator(expression: str) -> int | float:
-    """The value, with fractions to twelve significant figures so that 0.1 + 0.2 is 0.3."""
-    from simpleeval import InvalidExpression, SimpleEval
-
+    """The value: exact if it is whole, and otherwise to twelve significant figures or two places."""
     if len(expression) > MAX_LENGTH:
         raise ToolError(f"Nothing was calculated: an expression can have at most {MAX_LENGTH} characters.")
     try:
-        tree = ast.parse(expression.strip(), mode="eval")
-        if not all(map(_is_arithmetic, ast.walk(tree))):
-            raise SyntaxError
-        value = SimpleEval(OPERATORS, FUNCTIONS, names={}).eval(expression, previously_parsed=tree.body)
-        if not math.isfinite(value):
-            raise OverflowError
+        with decimal.localcontext(DECIMALS):
+            return _number(_value(ast.parse(expression.strip(), mode="eval").body))
     except ZeroDivisionError:
         reason = "divides by zero"
-    except OverflowError:
+    except (OverflowError, decimal.Overflow):
         reason = "gives a number that is too large"
-    except (InvalidExpression, SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+    except (decimal.InvalidOperation, SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
         reason = f"is not arithmetic with a real answer. It can use only {ALLOWED}"
-    else:
-        rounded = value if isinstance(value, int) else float(f"{value:.12g}")
-        return int(rounded) if abs(rounded) < 1e12 and rounded == int(rounded) else rounded
     raise ToolError(f"Nothing was calculated: {expression!r} {reason}.")
 
 
-def _is_arithmetic(node: ast.AST) -> bool:
-    return type(node.value) in (int, float) if isinstance(node, ast.Constant) else isinstance(node, GRAMMAR)
+def _value(node: ast.expr) -> Decimal:
+    match node:
+        case ast.Constant(value) if type(value) in (int, float):
+            if (number := Decimal(repr(value))).is_infinite():
+                raise OverflowError
+            return number
+        case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
+            return OPERATORS[type(op)](_value(operand))
+        case ast.BinOp(left, op, right) if type(op) in OPERATORS:
+            return OPERATORS[type(op)](_value(left), _value(right))
+        case ast.Call(ast.Name(name), arguments, []) if name in FUNCTIONS:
+            return FUNCTIONS[name](*map(_value, arguments))
+    raise SyntaxError
+
+
+def _number(value: Decimal) -> int | float:
+    """Rounded first, so that 1 / 3 * 3 is 1."""
+    rounded = round(value, max(2, 11 - value.adjusted())) if value else value
+    return int(rounded) if rounded == int(rounded) else float(rounded)

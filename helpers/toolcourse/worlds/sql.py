@@ -1,24 +1,19 @@
 """One broad tool for the long tail of questions: SQL that the database itself keeps read-only."""
 
+import pickle
 import sqlite3
-import time
+import subprocess
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from toolcourse.base import InputError, Json
-from toolcourse.harness.tools import Tool, ToolError
+from toolcourse.harness.tools import DEADLINE, Tool, ToolError
+from toolcourse.worlds import sql_process
 from toolcourse.worlds.world import define, text
 
-READS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_FUNCTION)
-# The first runs code. The others can pad for seconds within one step, where no deadline is checked.
-BARRED_FUNCTIONS = ("load_extension", "printf", "format")
-LIMITS = {
-    sqlite3.SQLITE_LIMIT_LENGTH: 100_000,
-    sqlite3.SQLITE_LIMIT_SQL_LENGTH: 10_000,
-    sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH: 200,
-    sqlite3.SQLITE_LIMIT_ATTACHED: 0,
-}
 COLUMNS = """
 SELECT t.name, group_concat(c.name, ', ') FROM sqlite_master t, pragma_table_info(t.name) c
 WHERE t.type IN ('table', 'view') AND t.name NOT GLOB 'sqlite_*' GROUP BY t.name ORDER BY t.name
@@ -45,17 +40,10 @@ class ReadOnlySQL:
 
     def query(self, sql: str) -> Json:
         """Columns and rows, with a note if rows were left out or there were none."""
-        with closing(self.connect()) as db:
-            self._lock_down(db)
-            try:
-                cursor = db.execute(sql)
-                rows = cursor.fetchmany(self.max_rows + 1)
-            except (sqlite3.Error, ValueError) as error:
-                raise ToolError(self._explain(error)) from error
-            if cursor.description is None:
-                raise ToolError("Nothing was run: sql must hold one SELECT statement.")
-            columns = [self._cell(column[0]) for column in cursor.description]
-        result: Json = {"columns": columns, "rows": [list(map(self._cell, r)) for r in rows[: self.max_rows]]}
+        columns, *rows = self._table(sql)
+        if not columns:
+            raise ToolError("Nothing was run: sql must hold one SELECT statement.")
+        result: Json = {"columns": columns, "rows": rows[: self.max_rows]}
         if len(rows) > self.max_rows:
             result["note"] = f"Only the first {self.max_rows} rows are shown. WHERE or GROUP BY gives fewer."
         elif not rows:
@@ -72,36 +60,47 @@ class ReadOnlySQL:
             sql=text("One SELECT statement."),
         )
         # The query's own deadline comes first, since that one really stops the work.
-        return Tool.read(definition, self.query, deadline=self.deadline + 5)
+        return Tool.read(definition, self.query, deadline=self.deadline + DEADLINE)
 
-    def _lock_down(self, db: sqlite3.Connection) -> None:
-        """SQLite judges what a statement does. Looking for words in its text would be easy to fool."""
-        db.execute("PRAGMA query_only = ON")
-        for limit, value in LIMITS.items():
-            db.setlimit(limit, value)
-        db.set_authorizer(_authorise)
-        end = time.monotonic() + self.deadline
-        db.set_progress_handler(lambda: time.monotonic() > end, 100)
+    def _table(self, sql: str) -> list[list[object]]:
+        with closing(self.connect()) as db:
+            job = pickle.dumps((_databases(db), sql, self.max_rows + 1, self.max_cell, self.deadline))
+        command = [sys.executable, "-I", "-S", sql_process.__file__]
+        done = subprocess.run(command, input=job, capture_output=True)
+        if done.returncode == sql_process.OUT_OF_TIME:
+            raise ToolError(
+                f"The query was stopped after {self.deadline:g} s, with no rows. A simpler one may finish."
+            )
+        if done.returncode:
+            raise RuntimeError(f"The query's process failed: {done.stderr.decode(errors='replace')}")
+        answer = pickle.loads(done.stdout)
+        if isinstance(answer, Exception):
+            raise ToolError(self._explain(answer)) from answer
+        return list(answer)
 
     def _explain(self, error: Exception) -> str:
-        code = getattr(error, "sqlite_errorcode", None)
-        if code == sqlite3.SQLITE_INTERRUPT:
-            return f"The query was stopped after {self.deadline:g} s, with no rows. A simpler one may finish."
-        if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
+        if isinstance(error, MemoryError):
+            return "The query was stopped because it needs too much memory. A simpler one may finish."
+        if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
             return "Nothing was run or changed: this tool is read-only, and takes one SELECT statement."
-        return f"The query failed: {self._cell(str(error).rstrip('.'))}. Tables: {self.tables()}."
-
-    def _cell(self, value: object) -> object:
-        if isinstance(value, bytes):
-            return f"[{len(value)} bytes]"
-        if isinstance(value, str) and len(value) > self.max_cell:
-            return f"{value[: self.max_cell]}… [cut from {len(value)} characters]"
-        return value
+        reason = sql_process.shortened(str(error).rstrip("."), self.max_cell)
+        return f"The query failed: {reason}. Tables: {self.tables()}."
 
     def __repr__(self) -> str:
         return f"<ReadOnlySQL: {self.max_rows} rows, {self.deadline:g} s>"
 
 
-def _authorise(action: int, _table: str | None, name: str | None, *_where: str | None) -> int:
-    barred = action == sqlite3.SQLITE_FUNCTION and name in BARRED_FUNCTIONS
-    return sqlite3.SQLITE_OK if action in READS and not barred else sqlite3.SQLITE_DENY
+def _databases(db: sqlite3.Connection) -> dict[str, str | bytes]:
+    """What another process needs to read the same data: where each file is, and a copy of the rest."""
+    found: dict[str, str | bytes] = {}
+    for name, file in db.execute(
+        "SELECT name, file FROM pragma_database_list WHERE name != 'temp'"
+    ).fetchall():
+        if Path(file).is_file():
+            found[name] = f"{Path(file).as_uri()}?mode=ro"
+        else:  # SQLite cannot copy a database that has nothing in it.
+            (pages,) = db.execute(
+                "SELECT page_count FROM pragma_page_count WHERE schema = ?", [name]
+            ).fetchone()
+            found[name] = db.serialize(name=name) if pages else b""
+    return found

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 import ipywidgets as w
 
 from toolcourse.base import InputError, Json
-from toolcourse.harness.approval import Approvals, Band, Request, fingerprint
+from toolcourse.harness.approval import Approvals, Band, PendingCall, fingerprint
 from toolcourse.harness.dispatch import Record, Toolbox
 from toolcourse.harness.tools import Tool
 from toolcourse.lessons.kit.explorer import control
@@ -49,9 +49,9 @@ class ApprovalDesk(Lab):
         buttons = row(self.send, self.name, self.approve, self.deny)
         self.arrange(self.asked, self.call, buttons, self.news, self.history)
 
-    def _request(self, asked: str) -> Request:
+    def _request(self, asked: str) -> PendingCall:
         call = self._calls[asked]
-        return Request(
+        return PendingCall(
             call["name"], fingerprint(call["input"]), self.toolbox.tools[call["name"]].required_band
         )
 
@@ -88,7 +88,7 @@ class ApprovalDesk(Lab):
         self.history.show(self._state(), *log, small(SCRIPTED))
 
     @staticmethod
-    def _described(request: Request) -> dict[str, object]:
+    def _described(request: PendingCall) -> dict[str, object]:
         return {"Call": mono(f"{request.tool} {request.arguments_json}"), "Band": str(request.band)}
 
     def stand_in(self) -> object:
