@@ -1,15 +1,4 @@
-"""Running an exercise's answer, given as the code that a learner would type."""
-
-import textwrap
-
-import toolcourse as tc
-
-
-def feedback(key, source):
-    exercise = tc.exercise(key)
-    namespace = {"tc": tc}
-    exec(textwrap.dedent(source), namespace)
-    return exercise.check(namespace[exercise.name])
+from answer_files import feedback
 
 
 def assert_judged(key, source, status, words=""):

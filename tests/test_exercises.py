@@ -1,53 +1,45 @@
-"""Every exercise in the course accepts its own solution."""
+"""Every exercise accepts its own solution, and judges the answers in tests/answers rightly."""
 
-from importlib import import_module
-from pathlib import Path
+from collections import Counter
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+import answer_files
 import toolcourse as tc
-from exercise_checks import feedback
-from toolcourse import lessons
-from toolcourse.lessons.kit.checking import Exercise
+from answer_files import feedback
+from toolcourse.lessons import LESSONS
+from toolcourse.lessons.kit.checking import Checked, exercises
 
-KEYS = [
-    f"{number:02}.{name}"
-    for number, lesson in enumerate(lessons.LESSONS)
-    if (Path(lessons.__file__).parent / lesson / "exercises.py").exists()
-    for name, value in vars(import_module(f"toolcourse.lessons.{lesson}.exercises")).items()
-    if isinstance(value, Exercise)
-]
+EXERCISES = {key: found for number in range(len(LESSONS)) for key, found in exercises(number).items()}
+CHECKED = [key for key, found in EXERCISES.items() if isinstance(found, Checked)]
+ANSWERS = [answer for path in answer_files.FILES for answer in answer_files.read(path)]
 
 
-@pytest.mark.parametrize("key", KEYS)
-def test_the_solution_is_correct(key):
+@pytest.mark.parametrize("key", EXERCISES)
+def test_the_solution_passes(key):
     found = feedback(key, tc.exercise(key).worked)
-    assert found.status == "correct", found
+    assert found.status == ("correct" if key in CHECKED else "self-assessed"), found
 
 
-@pytest.mark.parametrize("key", KEYS)
-@pytest.mark.parametrize("blank", ["{} = ...", "{} = ''", "def {}(*a): ...", 'def {}(a):\n "To do."\n pass'])
-def test_a_blank_is_not_attempted(key, blank):
-    assert feedback(key, blank.format(key.partition(".")[2])).status == "not attempted"
+@pytest.mark.parametrize("answer", ANSWERS, ids=lambda answer: f"{answer.key}@{answer.place}")
+def test_an_answer_is_judged_rightly(answer):
+    found = feedback(answer.key, answer.source)
+    assert answer.agrees_with(found), found
 
 
-@given(
-    st.sampled_from(KEYS), st.sampled_from([-7, "nonsense", [3], {"a": 1}, lambda *a, **k: 1 / 0, object()])
-)
-def test_nonsense_is_incorrect_and_never_a_traceback(key, answer):
-    assert tc.exercise(key).check(answer).status == "incorrect"
+@pytest.mark.parametrize("key", CHECKED)
+def test_a_check_has_three_right_answers_and_three_wrong(key):
+    counts = Counter(answer.status for answer in ANSWERS if answer.key == key)
+    assert min(counts["correct"], counts["incorrect"]) >= 3, counts
 
 
-def test_hints_come_one_at_a_time_and_stop():
-    exercise = Exercise("x", str, ["Look up.", "Look down."], "x = 1")
-    assert "Look down." not in repr(exercise.hint())
-    assert "Look down." in repr(exercise.hint())
-    assert "Hint 2 of 2" in repr(exercise.hint())
-    assert "x = 1" in repr(exercise.solution())
+@pytest.mark.parametrize("key", EXERCISES)
+def test_a_blank_is_not_attempted(key):
+    for blank in ("{} = ...", "{} = ''", "def {}(*a): ...", 'def {}(a):\n "To do."\n pass'):
+        assert feedback(key, blank.format(key.partition(".")[2])).status == "not attempted"
 
 
-def test_an_unknown_exercise_is_named():
-    with pytest.raises(tc.InputError, match=r"02\.nothing"):
-        tc.exercise("02.nothing")
+@pytest.mark.parametrize("key", CHECKED)
+def test_nonsense_is_incorrect_and_never_a_traceback(key):
+    for answer in (-7, "nonsense", [3], {"a": 1}, lambda *a, **k: 1 / 0, object()):
+        assert tc.exercise(key).check(answer).status == "incorrect", answer

@@ -11,21 +11,22 @@ from toolcourse.base import Source
 from toolcourse.evals.stats import Rate
 from toolcourse.views.palette import BAD, GOOD, MEANINGS, NEUTRAL
 
+# Sizes follow JupyterLab's content font.
 # Colours are translucent and text is inherited, so one sheet serves light and dark themes.
 STYLE = Markup(
-    "<style>.tc{line-height:1.45;font-size:14px;max-width:980px;overflow-wrap:break-word}"
+    "<style>.tc{line-height:1.45;font-size:var(--jp-content-font-size1,14px);max-width:70em;overflow-wrap:break-word}"
     ".tc.tc p{margin:.3em 0}.tc.tc h4{margin:.6em 0 .3em;font-size:1.05em}"
-    ".tc.tc table{border-collapse:collapse;margin:.4em 0;font-size:13px;table-layout:auto}"
+    ".tc.tc table{border-collapse:collapse;margin:.4em 0;font-size:.93em;table-layout:auto}"
     ".tc.tc td,.tc.tc th{text-align:left;vertical-align:top;padding:4px 10px;max-width:none;"
     "border-bottom:1px solid #8884}.tc.tc tbody tr{background:none}"
-    ".tc.tc code,.tc.tc pre{background:#8882;color:inherit;font-size:12.5px;white-space:pre-wrap}"
+    ".tc.tc code,.tc.tc pre{background:#8882;color:inherit;font-size:.9em;white-space:pre-wrap}"
     ".tc.tc pre{margin:.3em 0;padding:6px 10px;overflow-wrap:anywhere;word-break:normal}"
     ".tc small{opacity:.75;display:inline-block}"
     f".tc mark{{background:{BAD}44;color:inherit;border-bottom:2px solid {BAD}}}"
     ".tc .card{border-left:4px solid;background:#8881;padding:6px 12px;margin:.4em 0}"
     ".tc .chip{border-radius:9px;padding:1px 8px;white-space:nowrap}.tc .said{white-space:pre-wrap}"
-    ".tc .row{display:flex;gap:12px;flex-wrap:wrap}.tc .row>div{flex:1 1 260px;min-width:0}"
-    ".tc .meter{display:inline-block;position:relative;width:140px;height:12px;background:#8883;"
+    ".tc .row{display:flex;gap:12px;flex-wrap:wrap}.tc .row>div{flex:1 1 19em;min-width:0}"
+    ".tc .meter{display:inline-block;position:relative;width:10em;height:12px;background:#8883;"
     "margin-right:8px}.tc .meter i{position:absolute}</style>"
 )
 
@@ -107,6 +108,11 @@ def say(sentence: str) -> View:
     return View(fill("<p>{}</p>", sentence))
 
 
+def verbatim(words: str) -> View:
+    """Someone's words, with their line breaks."""
+    return View(fill('<p class="said">{}</p>', words))
+
+
 def heading(words: str) -> View:
     return View(fill("<h4>{}</h4>", words))
 
@@ -145,13 +151,15 @@ def answered_by(source: Source | None) -> View:
     return small(f"Answered by {source}.") if source else View(Markup())
 
 
-def table(rows: Iterable[Mapping[str, object]], source: Source | None = None) -> View:
+def table(
+    rows: Iterable[Mapping[str, object]], source: Source | None = None, *, empty: str = "None."
+) -> View:
     """One dict for each row, keyed by heading. Give `source` whenever a model's answers are behind it."""
     listed = list(rows)
     headings = list(dict.fromkeys(name for row in listed for name in row))
     body = Markup().join(_row("td", [row.get(name, "") for name in headings]) for row in listed)
     grid = fill("<table><thead>{}</thead><tbody>{}</tbody></table>", _row("th", headings), body)
-    return stack(grid if listed else "None.", source and answered_by(source))
+    return stack(grid if listed else empty, source and answered_by(source))
 
 
 def _row(tag: str, cells: Sequence[object]) -> Markup:

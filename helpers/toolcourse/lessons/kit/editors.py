@@ -9,7 +9,10 @@ from toolcourse.evals.comparison import Comparison
 from toolcourse.evals.selection import measure
 from toolcourse.lessons.kit import progress
 from toolcourse.lessons.kit.banner import describe
-from toolcourse.lessons.kit.widgets import TO_LOCAL, Lab, Panel, Runner, editor
+from toolcourse.lessons.kit.drafts import Drafts
+from toolcourse.lessons.kit.rubrics import Checklist
+from toolcourse.lessons.kit.running import Runner
+from toolcourse.lessons.kit.widgets import TO_LOCAL, Lab, Panel, row
 from toolcourse.toolsets.requests import Request
 from toolcourse.views.markup import View, chip, code, folded, small, stack, table
 from toolcourse.views.palette import BAD, HONEST
@@ -20,18 +23,20 @@ Texts = Mapping[str, str]
 class Workbench(Lab):
     """Drafts are saved as they are typed. Run gives `review` anywhere, and `attempt` on a live back end."""
 
-    def __init__(self, title: str, key: str, model: Model, starts: Texts, rows: int) -> None:
+    def __init__(
+        self, title: str, key: str, model: Model, starts: Texts, rows: int, points: Sequence[str] = ()
+    ) -> None:
         super().__init__(title, model)
         self._model, self._key, self._starts = model, key, starts
-        drafts = progress.load(f"draft-{key}", {})
-        self.editors = {label: editor(label, drafts.get(label, text), rows) for label, text in starts.items()}
-        self.on_change(lambda: progress.save(f"draft-{key}", self.texts), *self.editors.values())
+        self.drafts = Drafts(self, f"draft-{key}", starts, rows)
+        self.editors, self.checklist = self.drafts.boxes, Checklist(self, f"rubric-{key}", points)
         self.runner = Runner(self, self._run)
         self.who, self.feedback, self.result, self.history = Panel(), Panel(), Panel(), Panel()
         self._label()
         self._recall()
         model.watchers.append(self._label)
-        self.arrange(*self.editors.values(), self.runner.widget, self.who, self.feedback, self.result)
+        inputs = (*self.drafts.widgets, *self.checklist.widgets, row(self.runner.widget, self.drafts.status))
+        self.arrange(*inputs, self.who, self.feedback, self.result)
         self.widget.children += (self.history,)
 
     @property
@@ -39,8 +44,8 @@ class Workbench(Lab):
         return {label: box.value for label, box in self.editors.items()}
 
     def review(self, texts: Texts) -> View:
-        """The feedback that needs no model."""
-        raise NotImplementedError
+        """What code can say of the texts with no model."""
+        return stack()
 
     def attempt(self, texts: Texts) -> tuple[str, View]:
         """A line for the history, and the whole result."""
@@ -75,7 +80,7 @@ class Workbench(Lab):
         self.history.show(table(reversed(rows)) if rows else "")
 
     def stand_in(self) -> object:
-        return stack(*map(code, self._starts.values()), self.review(self._starts))
+        return stack(*map(code, self._starts.values()), self.checklist.stand_in(), self.review(self._starts))
 
 
 class Baseline:

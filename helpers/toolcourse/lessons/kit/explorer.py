@@ -5,7 +5,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from toolcourse.lessons.kit.widgets import Lab, Panel, editor, row
+from toolcourse.lessons.kit.widgets import Lab, Panel, checkbox, editor, row
 from toolcourse.views.markup import stack
 
 Choice = bool | str | tuple[int, range] | Sequence[Any]
@@ -15,11 +15,11 @@ def control(label: str, choice: Choice) -> Any:
     """A checkbox for a bool, a text box for a string, a slider for (start, range), or a menu for a list."""
     named: dict[str, Any] = {"description": label, "style": {"description_width": "initial"}}
     if isinstance(choice, bool):
-        return w.Checkbox(choice, indent=False, layout={"width": "max-content"}, **named)
+        return checkbox(label, choice)
     if isinstance(choice, str):
         return editor(label, choice, rows=min(8, 2 + choice.count("\n") + len(choice) // 100))
     if isinstance(choice, tuple) and isinstance(span := choice[-1], range):
-        return w.IntSlider(choice[0], span[0], span[-1], span.step, layout={"width": "400px"}, **named)
+        return w.IntSlider(choice[0], span[0], span[-1], span.step, layout={"width": "29em"}, **named)
     return w.Dropdown(options=list(choice), layout={"width": "max-content", "max_width": "98%"}, **named)
 
 

@@ -1,12 +1,12 @@
 """The learner's note on the two fixes, and its export."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from toolcourse.lessons.kit import progress
-from toolcourse.lessons.kit.widgets import Lab, Panel, editor, row
+from toolcourse.lessons.kit.drafts import Drafts
+from toolcourse.lessons.kit.widgets import Lab, Panel, row
 from toolcourse.paths import write_atomically
-from toolcourse.views.markup import fill, heading, stack
+from toolcourse.views.markup import heading, stack, verbatim
 from toolcourse.views.page import page
 
 QUESTIONS = {
@@ -19,28 +19,21 @@ EXPORT = Path("my-note.html")
 
 
 class Note(Lab):
-    """Saved as it is typed. `figures` are plots or tables to export with it."""
+    """Saved as it is typed. `figures` are plots or tables to export with it, by heading."""
 
-    def __init__(self, figures: Sequence[object]) -> None:
+    def __init__(self, figures: Mapping[str, object]) -> None:
         super().__init__("Your note")
         self._figures = figures
-        saved = progress.load("note", {})
-        self.boxes = {key: editor("", saved.get(key, ""), rows=2) for key in QUESTIONS}
-        self.on_change(self._save, *self.boxes.values())
+        self.drafts = Drafts(self, "note", dict.fromkeys(QUESTIONS, ""), rows=2, labels=QUESTIONS)
         self.export, self.status = self.button("Export as HTML", self._export, primary=True), Panel()
-        asked = (part for key, box in self.boxes.items() for part in (Panel(QUESTIONS[key]), box))
-        self.arrange(*asked, row(self.export, self.status))
-
-    def _save(self) -> None:
-        progress.save("note", {key: box.value for key, box in self.boxes.items()})
-        self.status.show("Saved.")
+        self.arrange(*self.drafts.widgets, row(self.export, self.status, self.drafts.status))
 
     def _export(self) -> None:
-        answers = (
-            stack(heading(QUESTIONS[key]), fill('<p class="said">{}</p>', box.value or "(not answered)"))
-            for key, box in self.boxes.items()
-        )
-        write_atomically(EXPORT, page("Two fixes to a tool set", *answers, *self._figures))
+        answers = {
+            QUESTIONS[key]: verbatim(text or "(not answered)") for key, text in self.drafts.texts().items()
+        }
+        sections = (stack(heading(title), body) for title, body in {**answers, **self._figures}.items())
+        write_atomically(EXPORT, page("Two fixes to a tool set", *sections, self.drafts.displaced()))
         self.status.show(f"Exported to {EXPORT}, beside this notebook.")
 
     def stand_in(self) -> object:

@@ -1,7 +1,8 @@
-"""What a learner has typed and tried, kept outside the notebooks: one small JSON file for each thing."""
+"""What a learner has typed and tried, kept with their notebooks: one small JSON file for each thing."""
 
 import json
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,10 +13,20 @@ from toolcourse.base import CourseError
 from toolcourse.paths import state_dir, write_atomically
 
 FORMAT = 1
+OWN = ".toolcourse-progress"  # `start` makes one in each course folder
+_NOTEBOOK_FOLDER = Path.cwd()  # read early, since a notebook may go on to change directory
+
+
+def shared() -> Path:
+    """For notebooks that are in no course folder, such as the originals."""
+    return state_dir() / "progress"
 
 
 def folder() -> Path:
-    return Path(os.environ.get("TOOLCOURSE_PROGRESS") or state_dir() / "progress")
+    if chosen := os.environ.get("TOOLCOURSE_PROGRESS"):
+        return Path(chosen)
+    above = (place / OWN for place in (_NOTEBOOK_FOLDER, *_NOTEBOOK_FOLDER.parents))
+    return next(filter(Path.is_dir, above), shared())
 
 
 def _path(name: str) -> Path:
@@ -35,13 +46,25 @@ def load(name: str, default: Any = None) -> Any:
     raise CourseError(f"{path} was saved by a newer version of the course. Update the course.")
 
 
+def change(name: str, default: Any, revise: Callable[[Any], Any]) -> None:
+    """Store `revise(what is stored)`, with no other kernel writing in between.
+
+    A file that this version cannot read is never written over.
+    """
+    folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(folder() / ".lock"):
+        stored = {"format": FORMAT, "value": revise(load(name, default))}
+        write_atomically(_path(name), json.dumps(stored, indent=1) + "\n")
+
+
 def save(name: str, value: Any) -> None:
-    load(name)  # a file that this version cannot read is never written over
-    write_atomically(_path(name), json.dumps({"format": FORMAT, "value": value}, indent=1) + "\n")
+    change(name, None, lambda _: value)
 
 
 def append(name: str, item: Any) -> None:
-    """Add to a list, which another kernel may be adding to."""
-    folder().mkdir(parents=True, exist_ok=True)
-    with FileLock(folder() / ".lock"):
-        save(name, [*load(name, []), item])
+    change(name, [], lambda items: [*items, item])
+
+
+def update(name: str, entries: Mapping[str, Any]) -> None:
+    """Set some keys of a dict, and leave the others as they are stored."""
+    change(name, {}, lambda stored: {**stored, **entries})

@@ -1,20 +1,25 @@
-"""What widgets share: a stand-in for readers with no kernel, errors shown in place, and a Run button."""
+"""What widgets share: a stand-in for readers with no kernel, errors shown in place, and their own keys."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
+from markupsafe import Markup
 
-from toolcourse.base import WIDGET_VIEW, CourseError
+from toolcourse.base import CourseError
 from toolcourse.client.errors import BackendError, NotRecorded
-from toolcourse.client.fanout import watched_by
 from toolcourse.client.model import Model
 from toolcourse.views.markup import card, small, stack
 from toolcourse.views.palette import BAD
 
 TO_LOCAL, TO_REPLAY = "Switch to the local model", "Carry on from the recordings"
+_HERE = Path(__file__).parent
+# A widget's HTML runs no <script>, so the script rides on the style's load event.
+_HEAD = Markup('<style onload="{}">{}</style>').format(
+    (_HERE / "keys.js").read_text("utf-8"), Markup((_HERE / "lab.css").read_text("utf-8"))
+)
 
 
 class Panel(w.HTML):  # type: ignore[misc]
@@ -36,8 +41,12 @@ def row(*children: Any) -> Any:
 def editor(label: str, text: str, rows: int = 4) -> Any:
     """A box for the learner's own words. `label` is the course's text, never a user's."""
     return w.Textarea(
-        text, description=label, rows=rows, layout={"width": "98%"}, style={"description_width": "175px"}
+        text, description=label, rows=rows, layout={"width": "98%"}, style={"description_width": "initial"}
     )
+
+
+def checkbox(label: str, ticked: bool) -> Any:
+    return w.Checkbox(ticked, description=label, indent=False, layout={"width": "auto"})
 
 
 def shown(widget: Any, visible: bool) -> None:
@@ -52,12 +61,11 @@ class Lab:
         self.problem = Panel()
         self._remedy = self.button("", self._mend)
         shown(self._remedy, False)
-        frame = {"border": "1px solid #8886", "padding": "8px 12px", "max_width": "1010px"}
-        self.widget = w.VBox(layout=frame)
+        self.widget = w.VBox()
         self.widget.add_class("tc-lab")
 
     def arrange(self, *children: Any) -> None:
-        self.widget.children = (Panel(card(self.title)), *children, self.problem, self._remedy)
+        self.widget.children = (Panel(_HEAD, card(self.title)), *children, self.problem, self._remedy)
 
     def stand_in(self) -> object:
         raise NotImplementedError
@@ -104,57 +112,12 @@ class Lab:
             control.observe(self.callback(action), "value")
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        still = stack(
-            card(self.title), self.stand_in(), small("Run this cell in JupyterLab to use the controls.")
-        )
-        view = self.widget._repr_mimebundle_()[WIDGET_VIEW]
-        return {WIDGET_VIEW: view, "text/html": still._repr_html_(), "text/plain": repr(self)}
+        if int(w.__version__.partition(".")[0]) < 8:
+            advice, view = f"The controls need ipywidgets 8.1 or later, and this is {w.__version__}.", {}
+        else:
+            advice, view = "Run this cell in JupyterLab to use the controls.", self.widget._repr_mimebundle_()
+        still = stack(card(self.title), self.stand_in(), small(advice))
+        return view | {"text/html": still._repr_html_(), "text/plain": repr(self)}
 
     def __repr__(self) -> str:
         return f"<{self.title}>"
-
-
-class _Stopped(CourseError):
-    pass
-
-
-class Runner:
-    """Run and Stop, with progress. `work` starts only on a click, in a thread, so that Stop can be heard."""
-
-    def __init__(self, lab: Lab, work: Callable[[], object], label: str = "Run") -> None:
-        self._lab, self._work, self._stopping = lab, work, threading.Event()
-        self.thread: threading.Thread | None = None
-        self.run, self.stop = (
-            lab.button(label, self._start, primary=True),
-            lab.button("Stop", self._stopping.set),
-        )
-        self._bar, self._count = w.IntProgress(), w.Label()
-        self.widget = row(self.run, self.stop, self._bar, self._count)
-        self._busy(False)
-
-    def _busy(self, busy: bool) -> None:
-        self.run.disabled, self.stop.disabled = busy, not busy
-        self._bar.value, self._count.value = 0, "Starting…" * busy
-        shown(self._bar, busy)
-
-    def _start(self) -> None:
-        if not self.run.disabled:  # a double click must not pay twice
-            self._stopping.clear()
-            self._busy(True)
-            self.thread = threading.Thread(target=self._go, daemon=True)
-            self.thread.start()
-
-    def _go(self) -> None:
-        stopped = False
-        with self._lab.guarded(), watched_by(self._watch):
-            try:
-                self._work()
-            except _Stopped:
-                stopped = True
-        self._busy(False)
-        self._count.value = "Stopped. The answers so far are saved." * stopped
-
-    def _watch(self, done: int, total: int) -> None:
-        if self._stopping.is_set():
-            raise _Stopped
-        self._bar.max, self._bar.value, self._count.value = total, done, f"{done} of {total}"

@@ -20,7 +20,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 WIDTH, DPI, SHOWN_WIDTH = 8.6, 130, 760  # inches, dots an inch, and pixels on the page
+SHOWN_EMS = 54  # the same width, where it can follow the font
 MOST_ROWS = 50
+_SCALED = Markup(
+    "<style>.jp-OutputArea-child:has(+* .tc-caption) img"
+    f"{{width:calc({SHOWN_EMS}*var(--jp-content-font-size1));max-width:100%}}</style>"
+)
 T = TypeVar("T")
 LOOK: dict[Any, Any] = {
     "font.size": 12,
@@ -52,9 +57,10 @@ class Plot:
         data, metadata = self._repr_mimebundle_()
         show(data, metadata=metadata, raw=True)
         words = fill(
-            "<details><summary><small>This picture as text</small></summary>{}</details>", code(self.text)
+            '<details class="tc-caption"><summary><small>This picture as text</small></summary>{}</details>',
+            code(self.text),
         )
-        show({"text/html": View(words)._repr_html_()}, raw=True)
+        show({"text/html": View(_SCALED + words)._repr_html_()}, raw=True)
 
     def __repr__(self) -> str:
         return self.text
@@ -62,8 +68,8 @@ class Plot:
 
 @html.register
 def _inline(plot: Plot) -> Markup:
-    image = Markup('<img alt="{}" width="{}" style="max-width:100%" src="data:image/png;base64,{}">')
-    return image.format(plot.text, SHOWN_WIDTH, base64.b64encode(plot.png).decode())
+    image = Markup('<img alt="{}" style="width:{}em;max-width:100%" src="data:image/png;base64,{}">')
+    return image.format(plot.text, SHOWN_EMS, base64.b64encode(plot.png).decode())
 
 
 class Canvas:

@@ -1,0 +1,9 @@
+// JupyterLab takes a key pressed in an output for a command on the notebook, so D, D deletes the cell.
+// It listens on the document. Keys pressed in the course's outputs stop short of it, but for these three.
+document.body.onkeydown = event => {
+  const save = (event.ctrlKey || event.metaKey) && event.key === "s";
+  const runCell = event.shiftKey && event.key === "Enter" && event.target.tagName !== "TEXTAREA";
+  if (event.target.closest(".tc-lab, .tc") && !(save || runCell || event.key === "Escape")) {
+    event.stopPropagation();
+  }
+};

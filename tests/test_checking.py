@@ -1,0 +1,90 @@
+"""The exercise kit itself."""
+
+import sys
+
+import pytest
+
+import toolcourse as tc
+from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
+from toolcourse.lessons.kit.rubrics import rubric
+
+
+@checked(hints=["Look up.", "Look down."], solution="patient = ...")
+def patient(answer):
+    calls = []
+
+    def lookup():
+        calls.append(1)
+        if len(calls) > 5:
+            raise Incorrect("It never gives up.")
+        raise TimeoutError
+
+    with trying("a lookup that times out", {TimeoutError: "Catch the timeout."}):
+        got = answer(lookup)
+    expect(got["failed"], "Say that it failed.")
+    return "Well done."
+
+
+def careless(lookup):
+    return lookup()
+
+
+def mistyped(lookup):
+    return {"failed": True}["faild"]
+
+
+def stubborn(lookup):
+    while True:
+        try:
+            return lookup()
+        except Exception:
+            continue
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (careless, "times out. Your code raised TimeoutError, at `return lookup()`. Catch the timeout."),
+        (mistyped, """raised KeyError ('faild'), at `return {"failed": True}["faild"]`."""),
+        (stubborn, "It never gives up."),
+        (lambda lookup: sys.exit(3), "raised SystemExit"),
+        (lambda: 1, "not in the form that the task asks for: TypeError"),
+        (lambda lookup: "failed", "not in the form that the task asks for"),
+    ],
+)
+def test_an_exception_is_explained(answer, words):
+    found = patient.check(answer)
+    assert found.status == "incorrect"
+    assert words in found.message
+
+
+def test_an_unfinished_answer_is_not_attempted():
+    def later(lookup):
+        raise NotImplementedError
+
+    assert {patient.check(answer).status for answer in (later, {"a": 1, "b": ...})} == {"not attempted"}
+
+
+def test_hints_come_one_at_a_time_and_stop():
+    assert "Look down." not in repr(patient.hint())
+    assert "Look down." in repr(patient.hint())
+    assert "Hint 2 of 2" in repr(patient.hint())
+    assert "patient = ..." in repr(patient.solution())
+
+
+@pytest.mark.parametrize("key", ["02.nothing", "99.x", "is_hit", "02.expect"])
+def test_an_unknown_exercise_is_named(key):
+    with pytest.raises(tc.InputError, match=key):
+        tc.exercise(key)
+
+
+def test_prose_gets_no_verdict_and_its_ticks_stay_with_its_words():
+    exercise = rubric("error", points=["What failed.", "What next."], worked="It timed out.", hints=["Say."])
+    marking = exercise.check("<b>Down</b>")
+    shown = marking._repr_mimebundle_()["text/html"]
+    assert "&lt;b&gt;Down" in shown
+    assert "It timed out." in shown
+    assert "orrect" not in shown
+    marking.checklist.boxes["What next."].value = True
+    assert "1 of 2" in exercise.check("<b>Down</b>").checklist.tally.value
+    assert "0 of 2" in exercise.check("Other words").checklist.tally.value
