@@ -32,6 +32,8 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     """Each notebook starts with no progress, as it did when its outputs were stored."""
-    os.environ.pop("TOOLCOURSE_PROGRESS", None)
+    for name in ("TOOLCOURSE_PROGRESS", "TOOLCOURSE_SCOPE"):
+        os.environ.pop(name, None)
     if item.path.suffix == ".ipynb":
+        os.environ["TOOLCOURSE_SCOPE"] = item.path.stem
         os.environ["TOOLCOURSE_PROGRESS"] = str(item.config.stash[SCRATCH] / "notebooks" / item.path.stem)

@@ -46,13 +46,17 @@ def read(path):
     return answers
 
 
-def feedback(key, source):
-    exercise, source = tc.exercise(key), textwrap.dedent(source)
+def run(source):
     # As in a notebook, a traceback can then quote the learner's line.
     linecache.cache["<cell>"] = (len(source), None, source.splitlines(keepends=True), "<cell>")
     namespace = {"tc": tc, "__name__": "__main__"}
     exec(compile(source, "<cell>", "exec"), namespace)
-    return exercise.check(namespace[exercise.name])
+    return namespace
+
+
+def feedback(key, source):
+    exercise = tc.exercise(key)
+    return exercise.check(run(textwrap.dedent(source))[exercise.name])
 
 
 def main(words):

@@ -1,9 +1,8 @@
 """The exercise kit itself."""
 
-import sys
-
 import pytest
 
+import answer_files
 import toolcourse as tc
 from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
 from toolcourse.lessons.kit.rubrics import rubric
@@ -25,35 +24,32 @@ def patient(answer):
     return "Well done."
 
 
-def careless(lookup):
-    return lookup()
+def typed(source):
+    return answer_files.run(f"import sys\n{source}")["answer"]
 
 
-def mistyped(lookup):
-    return {"failed": True}["faild"]
-
-
-def stubborn(lookup):
-    while True:
-        try:
-            return lookup()
-        except Exception:
-            continue
+STUBBORN = "def answer(lookup):\n  while True:\n    try: return lookup()\n    except Exception: pass"
 
 
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
-        (careless, "times out. Your code raised TimeoutError, at `return lookup()`. Catch the timeout."),
-        (mistyped, """raised KeyError ('faild'), at `return {"failed": True}["faild"]`."""),
-        (stubborn, "It never gives up."),
-        (lambda lookup: sys.exit(3), "raised SystemExit"),
-        (lambda: 1, "not in the form that the task asks for: TypeError"),
-        (lambda lookup: "failed", "not in the form that the task asks for"),
+        (
+            "def answer(f):\n  return f()",
+            "Your code raised TimeoutError, at `return f()`. Catch the timeout.",
+        ),
+        (
+            "def answer(f):\n  return {}['a']",
+            "times out. Your code raised KeyError ('a'), at `return {}['a']`.",
+        ),
+        (STUBBORN, "It never gives up."),
+        ("answer = lambda f: sys.exit(3)", "raised SystemExit"),
+        ("answer = lambda: 1", "not in the form that the task asks for: TypeError"),
+        ("answer = lambda f: 'failed'", "not in the form that the task asks for"),
     ],
 )
 def test_an_exception_is_explained(answer, words):
-    found = patient.check(answer)
+    found = patient.check(typed(answer))
     assert found.status == "incorrect"
     assert words in found.message
 

@@ -95,11 +95,12 @@ def test_a_prediction_counts_once_it_is_locked_in():
 
 def test_the_note_exports_as_one_file_with_its_figures(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Note([]).boxes["helped"].value = HOSTILE
-    Note([tc.plots.bars("One bar", {"a": 1}, None, axis="x")]).export.click()
+    Note({}).drafts.boxes["helped"].value = HOSTILE
+    Note({"A chart": tc.plots.bars("One bar", {"a": 1}, None, axis="x")}).export.click()
     page = (tmp_path / "my-note.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;alert(1)" in page
     assert "<script" not in page
+    assert "<h4>A chart</h4>" in page
     assert 'src="data:image/png;base64,' in page
 
 
