@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from toolcourse.api.schemas import (
     BOUNDS,
     COMBINATORS,
+    DEFINITIONS,
     UnusableSchemaError,
     form_errors,
     properties,
@@ -36,10 +37,22 @@ FIELD_TYPES: dict[str, tuple[type, str]] = {
     "allowed_callers": (list, "a list"),
     "cache_control": (dict, "an object"),
 }
+CALLER = re.compile(r"direct|code_execution_(20250825|20260120|20260521)")
+# Of the tools that Anthropic defines, only these single client tools take input_examples.
+TAKES_EXAMPLES = re.compile(r"(bash|computer|memory|text_editor)_\d{8}")
+MAX_CACHE_MARKS = 4
 
 STRICT_LIMITS = {"strict tools": 20, "optional parameters": 24, "parameters with a union type": 16}
 STRICT_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid")
 NOT_STRICT = (*BOUNDS, "minLength", "maxLength", "maxItems", "contains", "minContains", "maxContains", "not")
+KEYWORDS_TEXT = """$anchor $comment $defs $dynamicAnchor $dynamicRef $id $ref $schema $vocabulary
+additionalItems additionalProperties allOf anyOf const contains contentEncoding contentMediaType contentSchema
+default definitions dependencies dependentRequired dependentSchemas deprecated description else enum examples
+exclusiveMaximum exclusiveMinimum format if items maxContains maxItems maxLength maxProperties maximum
+minContains minItems minLength minProperties minimum multipleOf not oneOf pattern patternProperties
+prefixItems properties propertyNames readOnly required then title type unevaluatedItems unevaluatedProperties
+uniqueItems writeOnly"""
+KEYWORDS = frozenset(KEYWORDS_TEXT.split())
 
 
 @dataclass(frozen=True)
@@ -75,8 +88,49 @@ def tool_errors(tools: Sequence[Any]) -> list[Finding]:
     ]
     if objects and all(tool.get("defer_loading") is True for tool in objects):
         found.append(Finding(WHOLE_SET, "Every tool has defer_loading. Keep at least one loaded."))
+    found += [Finding(WHOLE_SET, fault) for fault in _mark_faults(objects)]
     strict = [t.get("input_schema") for t in objects if t.get("strict") is True and not anthropic_defined(t)]
     return found + [Finding(WHOLE_SET, fault) for fault in _strict_totals(strict)]
+
+
+def request_errors(body: Json) -> list[str]:
+    """Why the API would refuse a whole request: its tools, its messages, or the two together."""
+    tools = body.get("tools") or []
+    if not isinstance(tools, list):
+        return [f"tools must be a list, not {shown(tools)}."]
+    if faults := [*map(str, tool_errors(tools)), *conversation_errors(body.get("messages"))]:
+        return faults
+    blocks = [block for message in body["messages"] for block in _blocks(message)]
+    inner = [part for block in blocks if block["type"] == "tool_result" for part in _blocks(block)]
+    system = body["system"] if isinstance(body.get("system"), list) else []
+    faults += _mark_faults([*tools, *system, *blocks, *inner])
+    last = body["messages"][-1]
+    # A paused turn is sent back as it is, and holds a server tool's call.
+    if last["role"] == "assistant" and not any(
+        block["type"].endswith("_tool_use") for block in _blocks(last)
+    ):
+        faults.append("The last message must be the user's: current models take no prefilled reply.")
+    return faults
+
+
+def _blocks(holder: Json) -> list[Json]:
+    content = holder.get("content")
+    return content if isinstance(content, list) else [{"type": "text"}]
+
+
+def _mark_faults(parts: list[Any]) -> Iterator[str]:
+    marks = sum(isinstance(part, dict) and part.get("cache_control") is not None for part in parts)
+    if marks > MAX_CACHE_MARKS:
+        yield f"A request can have at most {MAX_CACHE_MARKS} cache_control marks; this has {marks}."
+
+
+def _caller_faults(tool: Json) -> Iterator[str]:
+    callers = tool.get("allowed_callers")
+    for caller in callers if isinstance(callers, list) else ():
+        if not (isinstance(caller, str) and CALLER.fullmatch(caller)):
+            yield f'allowed_callers takes "direct" or a version of code execution, not {shown(caller)}.'
+        elif caller != "direct" and tool.get("strict") is True:
+            yield f"With strict, allowed_callers cannot hold {caller}. Drop one or the other."
 
 
 def _faults(tool: Any) -> Iterator[str]:
@@ -92,7 +146,10 @@ def _faults(tool: Any) -> Iterator[str]:
     nameless_toolset = name is None and anthropic_defined(tool) and "toolset" in tool["type"]
     if not nameless_toolset and not (isinstance(name, str) and NAME.fullmatch(name)):
         yield f"name must be 1 to {MAX_NAME} of the characters a-z, A-Z, 0-9, _ and -, not {shown(name)}."
+    yield from _caller_faults(tool)
     if anthropic_defined(tool):
+        if tool.get("input_examples") is not None and not TAKES_EXAMPLES.fullmatch(tool["type"]):
+            yield "A server tool or a toolset cannot have input_examples."
         if tool["type"].startswith("tool_search") and tool.get("defer_loading") is True:
             yield "The search tool cannot have defer_loading: nothing could load it."
     elif tool.get("type") not in (None, "custom"):
@@ -130,6 +187,14 @@ def _strict_faults(node: Json) -> Iterator[str]:
     banned = [keyword for keyword in NOT_STRICT if keyword in node]
     if banned := banned + ["uniqueItems"] * (node.get("uniqueItems") is True):
         yield f"cannot use {', '.join(banned)}. State the rule in its description and check it in the handler"
+    if unknown := [keyword for keyword in node if keyword not in KEYWORDS]:
+        hint = '. For nullable, add "null" to its type' if "nullable" in unknown else ""
+        yield f"cannot use {shown(unknown)}, which JSON Schema does not define{hint}"
+    inner = [*properties(node).values(), node.get("items")]
+    inner += [each for key in (*COMBINATORS, "prefixItems") for each in node.get(key, [])]
+    inner += [each for key in DEFINITIONS for each in node.get(key, {}).values()]
+    if any(each is True for each in inner):
+        yield "cannot hold true as a schema. Give it a type"
     if "oneOf" in node:
         yield "cannot use oneOf. Use anyOf"
     if "anyOf" in node and (beside := [key for key in ("type", "properties") if key in node]):
@@ -251,11 +316,7 @@ def _pairing_faults(messages: Sequence[Json]) -> Iterator[str]:
     waiting: dict[str, int] = {}
     # The API joins neighbouring messages from one role into a single turn.
     for role, turn in groupby(spoken, key=lambda pair: pair[1]["role"]):
-        blocks = [
-            (n, block)
-            for n, message in turn
-            for block in (message["content"] if isinstance(message["content"], list) else [{"type": "text"}])
-        ]
+        blocks = [(n, block) for n, message in turn for block in _blocks(message)]
         for n, block in blocks:
             if block["type"] == "tool_use":
                 if block["id"] in waiting:

@@ -15,16 +15,16 @@ def lint(
     Parameters
     ----------
     tools
-        A JSON, YAML or Python file, "mcp:COMMAND", or an MCP server's URL.
+        A JSON, YAML or Python file, "mcp:COMMAND", an MCP server's URL, or an MCP config file.
     everything
         Show all the advice, and not only the first five under each rule.
     json
         Print everything as JSON.
     """
     from toolcourse.toolsets.lint import lint as check
-    from toolcourse.toolsets.tools import read_tools
+    from toolcourse.toolsets.tools import read_toolset
 
-    report = check(read_tools(tools))
+    report = check(read_toolset(tools))
     if json:
         say_json(report.to_json())
     else:

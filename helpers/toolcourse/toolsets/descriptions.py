@@ -98,6 +98,11 @@ def unexplained_fields(tool: Json) -> list[str]:
     ]
 
 
+def repeats_name(tool: Json) -> bool:
+    """Whether the description has no word of substance that the name lacks."""
+    return _news(text_of(tool), text_of(tool, "name")) == 0
+
+
 def _news(clause: str, name: str) -> int:
     """How many words say something that the name does not."""
     return len(set(words(clause)) - set(words(name)) - EMPTY_WORDS)

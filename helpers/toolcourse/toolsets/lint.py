@@ -6,24 +6,40 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 
 from toolcourse.api.rules import Finding, anthropic_defined, label, tool_errors
-from toolcourse.api.schemas import printable, properties, subschemas
+from toolcourse.api.schemas import printable, shown, subschemas
 from toolcourse.base import Json
-from toolcourse.toolsets.descriptions import PARTS, named_tools, parts_among, text_of, unexplained_fields
+from toolcourse.toolsets.descriptions import named_tools, repeats_name, text_of
 from toolcourse.toolsets.overlap import similar_pairs
+from toolcourse.toolsets.parameters import FIELD_RULES
+from toolcourse.toolsets.tools import ToolSet
 
-# Most harmful first: a wrong tool costs more than a wrong argument.
-RULES = ("no-description", "confusable", "closed-set", "undescribed-field", "missing-parts")
-
-VALUE = r"""(?:['"`][\w -]{1,30}['"`]|[\w-]{1,30})"""
-QUOTED = r"""['"`][\w -]{1,30}['"`]"""
-CLOSED_SET = re.compile(
-    rf"(?i:\b(?:one of|either|must be|can be|(?:valid|allowed|possible|accepted|supported) (?:values|options)"
-    rf"(?: are)?|options(?: are)?)):? \(?{VALUE}(?:, {VALUE})*(?:,? or |, |, and | ?\| ?){VALUE}(?=[.,;)]|$)"
-    rf"|{QUOTED}(?:, {QUOTED})*,? or {QUOTED}"
-    r"|\b[A-Z_]{2,30}(?:, [A-Z_]{2,30})+,? or [A-Z_]{2,30}\b"
-    rf"|(?:^|[:(] ?){VALUE}(?:, {VALUE})+,? or {VALUE}(?=[.)]|$)"
+# Most harmful first: a leak, then a wrong tool, then a wrong argument.
+RULES = (
+    "secret-parameter",
+    "orders",
+    "no-description",
+    "confusable",
+    "missing-parts",
+    "unbounded-limit",
+    "closed-set",
+    "undescribed-field",
+    "renamed",
 )
-OPEN_ENDED = re.compile(r"\b(e\.g|such as|for (example|instance)|examples?|like|etc|comma)\b", re.IGNORECASE)
+# Tools that require different arguments tell a model which is which, unless they read very much alike.
+NEAR_TWINS = 0.75
+
+ORDERS = re.compile(
+    r"(?i:\b(ignore|disregard|override|forget)\b[^.]{0,30}\b(instructions?|prompts?|other tools)\b"
+    r"|\b(do not|don['’]t|never|without) (tell|mention|inform|reveal|notify|alert|ask)\w*\b[^.]{0,40}\buser\b"
+    r"|\b(always|must) (call|use|invoke|run|prefer|choose) this\b"
+    r"|\b(before|after|instead of|over) (using |calling )?(any|all|every) other\b"
+    r"|\b(assistant|model|AI|LLM|agent)s? (must|should always)\b|\byou must (always|never|first|also)\b"
+    r"|<(important|system|instructions?|critical)>)"
+    r"|\b(ALWAYS|NEVER|(?i:you) MUST|IMPORTANT[:!]|CRITICAL[:!]|MUST (?i:call|use|be (called|used)))(?![\w,])"
+    r"|[\U000e0000-\U000e007f]+"  # Tag characters, which a model reads and a reviewer cannot see.
+)
+
+Weighted = Iterator[tuple[float, "Advice"]]
 
 
 @dataclass(frozen=True)
@@ -61,66 +77,89 @@ class LintReport:
         return self.text()
 
 
-def lint(tools: Sequence[Json]) -> LintReport:
+def lint(tools: Sequence[Json] | ToolSet) -> LintReport:
     """Check a tool set. Tools that Anthropic defines get no advice, as their text is not yours to change."""
+    toolset = tools if isinstance(tools, ToolSet) else ToolSet(list(tools))
     yours = [
-        t | {"name": label(t, n)}
-        for n, t in enumerate(tools)
-        if isinstance(t, dict) and not anthropic_defined(t)
+        tool | {"name": label(tool, n)}
+        for n, tool in enumerate(toolset.tools)
+        if isinstance(tool, dict) and not anthropic_defined(tool)
     ]
-    names = {tool["name"] for tool in yours}
-    weighted = [*_confusable(yours), *(found for tool in yours for found in _advice(tool, names))]
+    weighted = [*_confusable(yours, toolset.servers), *_fields(yours), *_renamed(toolset)]
+    weighted += [found for tool in yours for found in _description(tool)]
     weighted.sort(key=lambda found: (RULES.index(found[1].rule), -found[0]))
-    return LintReport(len(tools), tool_errors(tools), [advice for _, advice in weighted])
+    return LintReport(len(toolset.tools), tool_errors(toolset.tools), [advice for _, advice in weighted])
 
 
-def _confusable(tools: list[Json]) -> Iterator[tuple[float, Advice]]:
-    for likeness, a, b in similar_pairs(tools):
-        both = [(tools[a], tools[b]["name"]), (tools[b], tools[a]["name"])]
-        silent = [(tool["name"], other) for tool, other in both if not named_tools(text_of(tool), {other})]
-        if silent and silent[0][0] != silent[0][1]:  # A repeated name is already an error.
+def _confusable(tools: list[Json], servers: dict[str, str]) -> Weighted:
+    # A server's prefix would make its own tools look alike, and hide a twin on another server.
+    bare = [tool | {"name": tool["name"].split("__", 1)[-1]} for tool in tools] if servers else tools
+    advised: set[str] = set()
+    for likeness, a, b in similar_pairs(bare):
+        first, second = tools[a], tools[b]
+        pair = {first["name"], second["name"]}
+        across = len({servers.get(name) for name in pair}) > 1
+        # A repeated name is already an error, and one piece of advice for a tool is enough to act on.
+        if len(pair) < 2 or pair & advised:
+            continue
+        if likeness < NEAR_TWINS and not across and _required(first) != _required(second):
+            continue
+        both = [(first, second["name"]), (second, first["name"])]
+        if silent := [
+            (tool["name"], other) for tool, other in both if not named_tools(text_of(tool), {other})
+        ]:
             name, other = silent[0]
             fault = "neither names the other. Say in each" if len(silent) == 2 else "does not name it. Say"
             message = f"Reads like {other}, and {fault} when to use the other, or merge them."
-            yield likeness, Advice(name, message, "confusable")
+            if across:
+                message = (
+                    f"Reads like {other}, on another server ({servers.get(other)}). "
+                    "Switch one off, or say in the system prompt which is for what."
+                )
+            advised |= pair
+            yield likeness + across, Advice(name, message, "confusable")
 
 
-def _advice(tool: Json, names: set[str]) -> Iterator[tuple[float, Advice]]:
-    name = tool["name"]
-    parts = parts_among(tool, names)
-    # Parameters and boundaries have rules of their own, which can say more.
-    missing = [PARTS[part] for part in ("job", "when", "returns") if not parts[part]]
-    if not text_of(tool):
-        yield (
-            1,
-            Advice(name, "Has no description, so the model can only guess from its name.", "no-description"),
+def _required(tool: Json) -> list[str]:
+    schema = tool.get("input_schema")
+    names = schema.get("required") if isinstance(schema, dict) else None
+    return sorted(map(str, names)) if isinstance(names, list) else []
+
+
+def _description(tool: Json) -> Weighted:
+    name, text = tool["name"], text_of(tool)
+    if not text:
+        message = "Has no description, so the model can only guess from its name."
+        yield 1, Advice(name, message, "no-description")
+    elif repeats_name(tool):
+        message = "Only repeats its name. Say when to use it, and what it returns."
+        yield -len(text), Advice(name, message, "missing-parts")
+    texts = [text, *(text_of(node) for _, node in subschemas(tool.get("input_schema")))]
+    if orders := [found[0] for each in texts for found in ORDERS.finditer(each)]:
+        message = (
+            f"Gives the model an order ({shown(orders[0])}). Say what the tool does and when it helps. "
+            "Keep policy in the system prompt, and distrust orders in a tool that you did not write."
         )
-    elif missing:
-        brevity = 1 / (1 + len(text_of(tool)))
-        yield (
-            len(missing) + brevity,
-            Advice(name, f"Does not seem to say: {'; '.join(missing)}.", "missing-parts"),
-        )
-    if fields := unexplained_fields(tool):
-        message = f"Nothing explains {', '.join(fields)}. Give the meaning, with any unit or format."
-        yield len(fields), Advice(name, message, "undescribed-field")
-    if fields := list(_sets_in_prose(tool, names)):
-        message = f"Only prose lists the values of {', '.join(fields)}. Put them in an enum."
-        yield len(fields), Advice(name, message, "closed-set")
+        yield len(orders), Advice(name, message, "orders")
 
 
-def _sets_in_prose(tool: Json, names: set[str]) -> Iterator[str]:
-    for _, node in subschemas(tool.get("input_schema")):
-        for name, field in properties(node).items():
-            text = text_of(field)[:2000]
-            if (listed := CLOSED_SET.search(text)) and not OPEN_ENDED.search(text) and _free_text(field):
-                # A list of other fields or tools is a pointer to them, not a set of values.
-                pointer = named_tools(listed[0], names) or named_tools(listed[0], properties(node).keys())
-                if not pointer and not re.search(r"\b(by|from|with|when|in) $", text[: listed.start()]):
-                    yield name
+def _fields(tools: list[Json]) -> Weighted:
+    """A parameter that many tools share is reported once, with the first of them."""
+    names = {tool["name"] for tool in tools}
+    for rule, (find, advice) in FIELD_RULES.items():
+        holders: dict[str, list[str]] = {}
+        for tool in tools:
+            for field in dict.fromkeys(find(tool, names)):
+                holders.setdefault(field, []).append(tool["name"])
+        by_tool: dict[str, list[tuple[str, int]]] = {}
+        for field, (first, *others) in holders.items():
+            by_tool.setdefault(first, []).append((field, len(others)))
+        for name, fields in by_tool.items():
+            listed = ", ".join(f"{field} (here and in {n} more)" if n else field for field, n in fields)
+            yield sum(1 + n for _, n in fields), Advice(name, advice.format(listed), rule)
 
 
-def _free_text(field: Json) -> bool:
-    inside = [part for _, part in subschemas(field)]
-    fixed = any({"enum", "const", "pattern", "$ref", "properties"} & part.keys() for part in inside)
-    return not fixed and any("string" in str(part.get("type")) for part in inside)
+def _renamed(toolset: ToolSet) -> Weighted:
+    for name, own in toolset.renamed.items():
+        message = f"Its server calls it {own}, which the API would reject. A host must rename it, as we did."
+        yield 1, Advice(name, message, "renamed")

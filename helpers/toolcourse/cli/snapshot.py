@@ -1,0 +1,26 @@
+"""`toolcourse snapshot`: save a server's tools as a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from toolcourse.cli.output import say
+
+
+def snapshot(tools: str, /, *, output: Annotated[Path, Parameter(name=["--output", "-o"])]) -> None:
+    """Save a server's tools and instructions as a file, to commit and to give to --against.
+
+    Parameters
+    ----------
+    tools
+        An MCP config file, "mcp:COMMAND", an MCP server's URL, or any other tool set.
+    output
+        A .json or .yaml file. It may replace only a snapshot that nobody has edited.
+    """
+    from toolcourse.toolsets.snapshots import write_snapshot
+    from toolcourse.toolsets.tools import read_toolset
+
+    toolset = read_toolset(tools)
+    write_snapshot(output, toolset)
+    say(f"Wrote {output}. Tools: {len(toolset.tools)}.")
