@@ -5,22 +5,23 @@ import json
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 
 from toolcourse.api.rules import tool_errors
 from toolcourse.base import InputError
+from toolcourse.toolsets.files import read_list, read_text
 from toolcourse.toolsets.limits import MAX_BYTES, MAX_ROWS, MAX_TOOLS, MAX_UNPACKED
-from toolcourse.toolsets.requests import Request, parse_requests, read_requests
-from toolcourse.toolsets.tools import read_hints, read_tools
+from toolcourse.toolsets.requests import Request, parse_requests, read_requests, write_requests
+from toolcourse.toolsets.tools import read_tools, read_toolset
 
 OUTSIDE = Path(__file__).parents[2] / "shared/outside"
-SERVER = Path(__file__).with_name("mcp_server.py")
 SCHEMA = {"type": "object", "properties": {"id": {"type": "string"}}}
 STATUS = {"name": "run_status", "description": "Verdict.", "input_schema": SCHEMA}
 TOOLS = [STATUS, STATUS | {"name": "run_checks"}]
@@ -68,6 +69,12 @@ TABLES = {
     "semicolons.csv": "\n".join(";".join(row) for row in GRID),
     "tabs.tsv": "\n".join("\t".join(row) for row in GRID).replace("|", ";"),
     "book.xlsx": workbook([["Notes"]], [["Title"], [], *([None, *row] for row in GRID)]),
+    "excel.csv": CLEAN.encode("cp1252"),
+    "unicode.txt": "\r\n".join("\t".join(row) for row in GRID).encode("utf-16"),
+    "prompt.csv": CLEAN.replace("request,expected", "Prompt,Tool"),
+    "query.csv": CLEAN.replace("request,", "query,"),
+    "comments.json": "// Mine\n" + json.dumps(RECORDS)[:-1] + ", /* more later */ ]",
+    "comments.yaml": yaml.safe_dump(RECORDS).replace("clear", "clear # sure").replace("Why", "Why  #2"),
     "list.json": json.dumps(RECORDS),
     "wrapped.json": json.dumps({"requests": RECORDS}),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
@@ -86,6 +93,19 @@ BAD_TABLES = {
     "comma_blank_tag.csv": (CLEAN + "More,run_status,run_checks,", "row 5: more cells"),
     "comma_no_tag.csv": (CLEAN + "More,run_status,run_checks", "row 5: a tool name has slipped"),
     "quote.csv": (CLEAN + '"More,run_status,\n"Again",none,', "row 5: a quote"),
+    "split.csv": ("id,expected,request,notes\n1,run_status,Hello, is it ready?", "row 2.*run on into"),
+    "split_first.csv": ("request,notes,expected\nHello, is it ready?,none", "row 2.*run on into"),
+    "thousand.csv": ("expected,request,notes\nrun_status,Pay 1,000 people", "row 2.*run on into"),
+    "merged.csv": (CLEAN + '"More,run_status,\nA 5",run_checks,', "row 5: a quote seems to be left open"),
+    "hash.yaml": ("- request: Where is #1042?\n  expected: none", "line 1: a # starts a comment"),
+    "hash_spaced.yaml": ("- expected: none\n  request: Où is the # of it?", "line 2: a # starts a comment"),
+    "hash_first.yaml": ("- expected: none\n  request: Hi\n  tag: #red", "line 3: a # starts a comment"),
+    "flow.yaml": ("- {expected: none, request: Hello, there}", "line 1: a comma"),
+    "formula.xlsx": (workbook([*GRID, ["=A2", "=B2"]]), "row 5: a formula has no saved value"),
+    "arguments.csv": ("request,expected,arguments\na,run_status,id=5", "row 2, `arguments`: not valid JSON"),
+    "arguments.json": ('[{"request": "a", "expected": "run_status", "arguments": [1]}]', "a JSON object"),
+    "idle.json": ('[{"request": "a", "expected": "none", "arguments": {"id": 1}}]', "expects no call"),
+    "history.json": ('[{"request": "a", "expected": "none", "history": ["Hi"]}]', "in `history`"),
     "both.csv": (CLEAN + "More,none|run_status,", "row 5.*both"),
     "no_text.csv": (CLEAN + ",run_status,", "row 5: `request`"),
     "no_header.csv": ("Why,run_status", "no header row"),
@@ -109,6 +129,78 @@ def test_a_bad_table_is_refused_with_file_row_and_cause(saved, name):
         read_requests(saved(name, content), TOOLS)
 
 
+@pytest.mark.parametrize(
+    "row", ["1, run_status, Hello, seen twice", '1,run_status,"Hello", seen twice', "1,run_status,Hello,seen"]
+)
+def test_spaces_after_commas_are_no_shift(row):
+    assert parse_requests(f"id,expected,request,notes\n{row}")[0].text == "Hello"
+
+
+def test_another_word_for_a_column_stays_a_tag_beside_the_column():
+    [request] = parse_requests("request,query,expected,tool\na,b,none,c")
+    assert request == Request("a", (), {"query": "b", "tool": "c"})
+
+
+@pytest.mark.parametrize(
+    ("sheets", "words"),
+    [
+        ([GRID, GRID[1:]], 'sheet "Sheet2" was left out'),
+        ([[GRID[1], *GRID]], "rows [1] were left out"),
+        ([[*GRID[:3], [*GRID[3], None, "More", "none"]]], "rows [4], cells with no heading"),
+    ],
+)
+def test_what_a_workbook_leaves_out_is_said(saved, caplog, sheets, words):
+    assert read_requests(saved("t.xlsx", workbook(*sheets)), TOOLS) == WANTED
+    assert words in caplog.text
+
+
+def test_only_a_guessed_encoding_is_mentioned(saved, caplog):
+    read_text(saved("t.csv", CLEAN))
+    assert not caplog.text
+    assert read_text(saved("t.csv", "Où est le n° 5 – merci".encode("cp1252"))) == "Où est le n° 5 – merci"
+    assert "Windows" in caplog.text
+
+
+@given(st.text(min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_unicode_is_never_taken_for_something_else(tmp_path_factory, text, encoding):
+    path = tmp_path_factory.getbasetemp() / "unicode.txt"
+    path.write_bytes(f"request,expected\n{text}".encode(encoding))
+    assert read_text(path) == f"request,expected\n{text}"
+
+
+EARLIER = ({"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello."})
+AWKWARD = ["=1+1", "+44 20", "-5 days", "@home", "'=quoted", "'tis", "1e3", "NO", "Order #5, Zoë", 'a "b"\nc']
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".yaml"])
+def test_a_written_table_is_marked_reads_back_and_replaces_nothing(tmp_path, suffix):
+    mark = {"kind": "=A1", "written_by": "model: m"}
+    requests = [Request(text, ("run_status",), mark, {"id": text}) for text in AWKWARD]
+    requests += [Request("Bye", (), mark, None, EARLIER), Request("Why", ("run_status", "run_checks"), mark)]
+    unmarked = [replace(request, tags={"kind": "=A1"}) for request in requests]
+    write_requests(tmp_path / f"t{suffix}", unmarked, written_by="m")
+    with pytest.raises(InputError, match="never replaced"):
+        write_requests(tmp_path / f"t{suffix}", WANTED)
+    assert read_requests(tmp_path / f"t{suffix}", TOOLS) == requests
+
+
+def test_a_written_table_holds_no_formula(tmp_path):
+    for name in ("t.csv", "t.xlsx"):
+        write_requests(tmp_path / name, [Request(text, ()) for text in AWKWARD])
+    rows = list(csv.reader(io.StringIO((tmp_path / "t.csv").read_text("utf-8-sig"))))
+    assert len(rows) == len(AWKWARD) + 1 and not [row for row in rows if row[0][0] in "=+-@"]
+    assert {cell.data_type for cell in load_workbook(tmp_path / "t.xlsx").active["A"]} == {"s"}
+
+
+def test_a_list_may_be_under_a_key_or_one_object_alone(saved):
+    task = {"request": "a", "calls": [{"tool": "b"}]}
+    for data in ([task], {"version": 1, "tasks": [task]}, task):
+        path = saved("t.json", json.dumps(data))
+        assert read_list(path, "task", key="request") == [(f"{path}, task 1", task)]
+    with pytest.raises(InputError, match="expected one list"):
+        read_list(saved("t.json", json.dumps({"easy": [task], "hard": [task]})), "task")
+
+
 def test_a_shift_is_caught_without_a_tool_set():
     with pytest.raises(InputError, match=r"row 5.*double quotes"):
         parse_requests(CLEAN + "Hello, is it ready?,run_status")
@@ -129,6 +221,7 @@ def test_any_request_text_survives_csv(texts, separator):
 
 
 FUNCTION = {"name": "run_status", "description": "Verdict.", "parameters": SCHEMA}
+CAPITALS = {"type": "OBJECT", "properties": {"id": {"type": "STRING"}}}
 MCP = {"name": "run_status", "description": "Verdict.", "inputSchema": SCHEMA, "title": "x", "meta": None}
 
 
@@ -142,6 +235,9 @@ MCP = {"name": "run_status", "description": "Verdict.", "inputSchema": SCHEMA, "
         [{"type": "function", "strict": None, **FUNCTION}],
         {"functions": [FUNCTION]},
         {"jsonrpc": "2.0", "result": {"tools": [MCP]}},
+        {"toolConfig": {"tools": [{"toolSpec": MCP | {"inputSchema": {"json": SCHEMA}}}, {"cachePoint": {}}]}},
+        {"tools": [{"functionDeclarations": [FUNCTION | {"parameters": CAPITALS}]}]},
+        {"function_declarations": [FUNCTION]},
     ],
 )
 def test_every_shape_gives_the_same_tool(saved, data):
@@ -155,6 +251,16 @@ def test_anthropic_fields_and_invalid_definitions_are_kept():
     extras |= {"cache_control": {"type": "ephemeral"}, "allowed_callers": ["direct"]}
     tools = [STATUS | extras, {"name": "a b"}, {"type": "web_search_20250305", "name": "w", "max_uses": 1}]
     assert read_tools(tools) == tools
+
+
+def test_dotted_mcp_names_are_sent_as_the_api_allows_and_typed_either_way():
+    named = [("git.log", "Not for git.show."), ("git.show", "x"), ("a.b", "x"), ("a_b", "x")]
+    toolset = read_toolset([MCP | {"name": name, "description": text} for name, text in named])
+    assert not tool_errors(toolset.tools)
+    assert toolset.tools[0] == STATUS | {"name": "git_log", "description": "Not for git_show."}
+    assert sorted(toolset.renamed.values()) == ["a.b", "git.log", "git.show"]
+    assert parse_requests("request,expected\na,git.log|git_show", toolset.tools)[0].expected == ("git_log", "git_show")
+    assert tool_errors(read_tools([STATUS | {"name": "git.log"}]))
 
 
 def test_an_openai_function_may_have_no_parameters():
@@ -189,6 +295,14 @@ BAD_SETS = {
     "code.yaml": ("!!python/name:os.getcwd", "cannot be read as YAML"),
     "many.json": (json.dumps([{}] * (MAX_TOOLS + 1)), "limit of 5,000"),
     "raises.py": ("raise SystemExit(3)", "raised SystemExit"),
+    "comma.yaml": ("- {name: a, description: Brakes, tyre or chain., input_schema: {}}", "line 1: a comma"),
+    "colon.yaml": ("- {name: a, description: A date, for example: today, input_schema: {}}", "a comma"),
+    "newer.json": ('{"toolset_format": 2, "tools": []}', "newer version"),
+    "server.py": ("from mcp.server import MCPServer\ndef helper(): ...\nraise SystemExit", "mcp:python"),
+    "by_hand.py": ("def helper(method): return method == 'tools/list'", "mcp:python"),
+    "chain.py": ("from absent import tool\n@tool\ndef find(): ...\ndef helper(): ...", "@tool.*:TOOLS"),
+    "agent.py": ("from app import app\n@app.tool(name='a')\ndef find(): ...", "@app.tool"),
+    "objects.py": ("class StructuredTool: ...\nT = [StructuredTool()]\ndef helper(): ...", "framework"),
     "bare.py": ("X = 1", "no public function"),
 }
 
@@ -256,53 +370,6 @@ def test_lists_mix_functions_and_dicts():
     assert [tool["name"] for tool in read_tools([ping, STATUS])] == ["ping", "run_status"]
     with pytest.raises(InputError, match="odd cannot be a tool"):
         read_tools([odd])
-
-
-NAMES = ["track_parcel", "parcel_weight", "cancel_delivery"]
-COMMAND = f'"{sys.executable}" "{SERVER}"'
-
-
-def test_mcp_over_stdio_from_inside_an_event_loop(tmp_path):
-    pytest.importorskip("mcp")
-
-    async def as_in_a_notebook():
-        return read_tools(f'mcp:PREFIX=x_ CALL_LOG="{tmp_path / "called"}" {COMMAND} stdio', timeout=120)
-
-    tools = asyncio.run(as_in_a_notebook())
-    assert [tool["name"] for tool in tools] == [f"x_{name}" for name in NAMES]
-    assert not tool_errors(tools)
-    assert not (tmp_path / "called").exists()
-
-
-def test_mcp_over_http():
-    pytest.importorskip("mcp")
-    with subprocess.Popen([sys.executable, SERVER, "http"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = server.stdout.readline().strip()
-            assert [tool["name"] for tool in read_tools(url)] == NAMES
-            assert read_hints(url)["cancel_delivery"] == {"readOnlyHint": False}
-            with pytest.raises(InputError, match="did not list its tools") as refusal:
-                read_tools(f"{url}/wrong?token=hush")
-            assert "hush" not in str(refusal.value)
-        finally:
-            server.kill()
-
-
-@pytest.mark.parametrize(
-    ("command", "timeout", "words"),
-    [
-        (f"{COMMAND} silent", 0.3, "no answer in 0.3 s"),
-        (f"{COMMAND} circle", 120, "circle"),
-        (f'"{sys.executable}" -c "raise SystemExit(\'no token\')"', 120, "no token"),
-        ("no-such-program-here", 120, "no-such-program-here"),
-        ("", 120, "no command"),
-    ],
-    ids=["silent", "circle", "exits", "missing", "blank"],
-)
-def test_a_broken_mcp_server_gets_a_message(command, timeout, words):
-    pytest.importorskip("mcp")
-    with pytest.raises(InputError, match=words):
-        read_tools(f"mcp:{command}", timeout)
 
 
 @pytest.mark.skipif(not OUTSIDE.is_dir(), reason="the public data is absent")

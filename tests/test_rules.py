@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from toolcourse.api.rules import WHOLE_SET, conversation_errors, tool_errors
+from toolcourse.api.rules import WHOLE_SET, conversation_errors, request_errors, tool_errors
 from toolcourse.api.schemas import argument_problems, form_errors
 
 OUTSIDE = Path(__file__).parents[2] / "shared/outside"
@@ -54,6 +54,10 @@ def messages_of(*tools):
         (tool(defer_loading=True, cache_control={"type": "ephemeral"}), "cache_control"),
         ({"type": "tool_search_tool_bm25_20251119", "name": "s", "defer_loading": True}, "search tool"),
         ("t", "must be an object"),
+        (tool(allowed_callers=["code_execution"]), "allowed_callers takes"),
+        (tool(allowed_callers=["code_execution_20260120"], strict=True), "With strict, allowed_callers"),
+        ({"type": "web_search_20250305", "name": "w", "input_examples": [{}]}, "cannot have input_examples"),
+        ({"type": "computer_toolset_20260801", "input_examples": [{}]}, "cannot have input_examples"),
     ],
 )
 def test_rejected_tools(definition, words):
@@ -73,6 +77,9 @@ def test_accepted_tools():
             tool(closed(a={"pattern": r"\p{L}"}), "ecma", input_examples=[{"a": "é"}]),
             tool(name="a" * 128, defer_loading=True),
             {"type": "web_search_20250305", "name": "web_search", "max_uses": 2},
+            {"type": "bash_20250124", "name": "bash", "input_examples": [{"command": "ls"}]},
+            {"type": "computer_toolset_20260801"},
+            tool(name="called", allowed_callers=["direct", "code_execution_20260120"]),
             {"type": "mcp_toolset", "mcp_server_name": "crm"},
         ]
     )
@@ -91,6 +98,9 @@ def test_accepted_tools():
         ({"type": "string", "anyOf": [{"const": "a"}]}, "beside type"),
         ({"allOf": [{"type": "string"}, {"type": "integer"}]}, "conflict"),
         ({"allOf": [{"type": "string"}, {"anyOf": [{"const": "a"}]}]}, "directly inside"),
+        ({"type": "string", "nullable": True}, '["nullable"], which JSON Schema does not define'),
+        (True, "true as a schema"),
+        ({"type": "array", "items": True}, "true as a schema"),
         ({"enum": [[1]]}, "enum or const"),
         ({"type": "string", "format": "slug"}, '"slug"'),
         ({"pattern": r"(a)\1"}, "backreference"),
@@ -241,6 +251,21 @@ def test_results_may_be_empty_reordered_or_split():
     assert not conversation_errors([ASK, calls("a", "b"), results("a"), results("b")])
 
 
+def test_cache_marks_are_counted_over_the_whole_request():
+    mark = {"cache_control": {"type": "ephemeral"}}
+    block = {"type": "text", "text": "x"} | mark
+    body = {"tools": [tool(**mark)], "system": [block], "messages": [{"role": "user", "content": [block] * 2}]}
+    assert not request_errors(body)
+    assert "this has 5" in request_errors(body | {"system": [block] * 2})[0]
+    assert "this has 5" in messages_of(*(tool(name=f"t{n}", **mark) for n in range(5)))
+
+
+def test_a_prefill_is_rejected_but_a_paused_turn_is_not():
+    paused = [{"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}]
+    assert "prefilled" in request_errors({"messages": [ASK, {"role": "assistant", "content": "So"}]})[0]
+    assert not request_errors({"messages": [ASK, {"role": "assistant", "content": paused}]})
+
+
 @outside
 def test_real_verdicts_on_strict_schemas():
     rows = [
@@ -258,6 +283,5 @@ def test_real_exchanges():
     assert paths
     for path in paths:
         exchange = json.loads(path.read_text("utf-8"))
-        request = exchange["request"]
-        found = [*tool_errors(request.get("tools", [])), *conversation_errors(request["messages"])]
+        found = request_errors(exchange["request"])
         assert bool(found) == (exchange["status"] == 400), (path.name, found)

@@ -151,12 +151,14 @@ def _fields(tools: list[Json]) -> Weighted:
         for tool in tools:
             for field in dict.fromkeys(find(tool, names)):
                 holders.setdefault(field, []).append(tool["name"])
-        by_tool: dict[str, list[tuple[str, int]]] = {}
-        for field, (first, *others) in holders.items():
-            by_tool.setdefault(first, []).append((field, len(others)))
-        for name, fields in by_tool.items():
-            listed = ", ".join(f"{field} (here and in {n} more)" if n else field for field, n in fields)
-            yield sum(1 + n for _, n in fields), Advice(name, advice.format(listed), rule)
+        shared: dict[tuple[str, ...], list[str]] = {}
+        for field, held in holders.items():
+            shared.setdefault(tuple(held), []).append(field)
+        for (first, *others), fields in shared.items():
+            more = f" and {len(others) - 3} more" * (len(others) > 3)
+            also = f" The same goes for {', '.join(others[:3])}{more}." * bool(others)
+            message = advice.format(", ".join(fields)) + also
+            yield len(fields) * (1 + len(others)), Advice(first, message, rule)
 
 
 def _renamed(toolset: ToolSet) -> Weighted:
