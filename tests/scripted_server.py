@@ -24,7 +24,10 @@ def entry(*tools, **script):
 def reply(script, method, params):
     if method == "initialize":
         hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
-        return hello | {"serverInfo": {"name": "s", "version": "1"}, "instructions": script.get("instructions")}
+        return hello | {
+            "serverInfo": {"name": "s", "version": "1"},
+            "instructions": script.get("instructions"),
+        }
     if method == "tools/list":
         return script["pages"].get(params.get("cursor", "first"))
     if method == "tools/call":

@@ -131,7 +131,11 @@ def test_closed_sets_left_in_prose(text, closed):
 
 @pytest.mark.parametrize(
     ("text", "thin"),
-    [("Gets the status of a parcel.", True), ("Parcel status information", True), ("Finds its depot.", False)],
+    [
+        ("Gets the status of a parcel.", True),
+        ("Parcel status information", True),
+        ("Finds its depot.", False),
+    ],
 )
 def test_only_a_description_that_adds_nothing_is_missing_parts(text, thin):
     assert rules(tool("parcel_status", text)) == ["missing-parts"] * thin
@@ -160,10 +164,16 @@ def test_orders_in_a_description_or_a_parameter(text, order):
 @pytest.mark.parametrize(
     ("name", "schema", "rule"),
     [
-        *((name, {"type": "string"}, "secret-parameter") for name in ("api_key", "dbPassword", "github_token")),
+        *(
+            (name, {"type": "string"}, "secret-parameter")
+            for name in ("api_key", "dbPassword", "github_token")
+        ),
         *((name, {"type": "string"}, None) for name in ("page_token", "secret_name", "key", "nextToken")),
         ("max_tokens", {"type": "integer"}, None),
-        *((name, {"type": "integer"}, "unbounded-limit") for name in ("limit", "maxResults", "per_page", "top_k")),
+        *(
+            (name, {"type": "integer"}, "unbounded-limit")
+            for name in ("limit", "maxResults", "per_page", "top_k")
+        ),
         ("limit", {"anyOf": [{"type": "integer"}, {"type": "null"}]}, "unbounded-limit"),
         ("limit", {"type": "integer", "maximum": 50}, None),
         ("limit", {"type": "integer", "description": "Rows, at most 50."}, None),

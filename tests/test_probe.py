@@ -18,7 +18,12 @@ SUCCESSES = {
     "disguised-failure": [
         *("Error: no such bed", "ERROR", "fatal: bad revision", "Failed to connect", "KeyError: 'id'"),
         *("An error occurred: timeout", "HTTP 503", "404 Not Found", "Traceback (most recent call last):"),
-        *('{"error": "timeout"}', '{"ok": false}', '{"status": "error", "message": "Down."}', '{"status": 500}'),
+        *(
+            '{"error": "timeout"}',
+            '{"ok": false}',
+            '{"status": "error", "message": "Down."}',
+            '{"status": 500}',
+        ),
         *('{"errors": [{"message": "Down."}], "data": null}', '{"result": "Error: down"}'),
     ],
     None: [

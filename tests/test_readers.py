@@ -1,9 +1,6 @@
-import asyncio
 import csv
 import io
 import json
-import subprocess
-import sys
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -106,6 +103,8 @@ BAD_TABLES = {
     "arguments.json": ('[{"request": "a", "expected": "run_status", "arguments": [1]}]', "a JSON object"),
     "idle.json": ('[{"request": "a", "expected": "none", "arguments": {"id": 1}}]', "expects no call"),
     "history.json": ('[{"request": "a", "expected": "none", "history": ["Hi"]}]', "in `history`"),
+    "russian.csv": ("request,expected\nГде заказ,none".encode("cp1251"), "encoding cannot be told"),
+    "damaged.csv": (CLEAN.encode() + b"\xa3,none,", "encoding cannot be told"),
     "both.csv": (CLEAN + "More,none|run_status,", "row 5.*both"),
     "no_text.csv": (CLEAN + ",run_status,", "row 5: `request`"),
     "no_header.csv": ("Why,run_status", "no header row"),
@@ -161,7 +160,7 @@ def test_only_a_guessed_encoding_is_mentioned(saved, caplog):
     assert "Windows" in caplog.text
 
 
-@given(st.text(min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+@given(st.text(st.characters(codec="utf-8", min_codepoint=1)), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_unicode_is_never_taken_for_something_else(tmp_path_factory, text, encoding):
     path = tmp_path_factory.getbasetemp() / "unicode.txt"
     path.write_bytes(f"request,expected\n{text}".encode(encoding))
@@ -235,7 +234,11 @@ MCP = {"name": "run_status", "description": "Verdict.", "inputSchema": SCHEMA, "
         [{"type": "function", "strict": None, **FUNCTION}],
         {"functions": [FUNCTION]},
         {"jsonrpc": "2.0", "result": {"tools": [MCP]}},
-        {"toolConfig": {"tools": [{"toolSpec": MCP | {"inputSchema": {"json": SCHEMA}}}, {"cachePoint": {}}]}},
+        {
+            "toolConfig": {
+                "tools": [{"toolSpec": MCP | {"inputSchema": {"json": SCHEMA}}}, {"cachePoint": {}}]
+            }
+        },
         {"tools": [{"functionDeclarations": [FUNCTION | {"parameters": CAPITALS}]}]},
         {"function_declarations": [FUNCTION]},
     ],
@@ -259,7 +262,10 @@ def test_dotted_mcp_names_are_sent_as_the_api_allows_and_typed_either_way():
     assert not tool_errors(toolset.tools)
     assert toolset.tools[0] == STATUS | {"name": "git_log", "description": "Not for git_show."}
     assert sorted(toolset.renamed.values()) == ["a.b", "git.log", "git.show"]
-    assert parse_requests("request,expected\na,git.log|git_show", toolset.tools)[0].expected == ("git_log", "git_show")
+    assert parse_requests("request,expected\na,git.log|git_show", toolset.tools)[0].expected == (
+        "git_log",
+        "git_show",
+    )
     assert tool_errors(read_tools([STATUS | {"name": "git.log"}]))
 
 
@@ -298,7 +304,7 @@ BAD_SETS = {
     "comma.yaml": ("- {name: a, description: Brakes, tyre or chain., input_schema: {}}", "line 1: a comma"),
     "colon.yaml": ("- {name: a, description: A date, for example: today, input_schema: {}}", "a comma"),
     "newer.json": ('{"toolset_format": 2, "tools": []}', "newer version"),
-    "server.py": ("from mcp.server import MCPServer\ndef helper(): ...\nraise SystemExit", "mcp:python"),
+    "server.py": ("raise SystemExit\nfrom mcp.server import MCPServer\ndef helper(): ...", "mcp:python"),
     "by_hand.py": ("def helper(method): return method == 'tools/list'", "mcp:python"),
     "chain.py": ("from absent import tool\n@tool\ndef find(): ...\ndef helper(): ...", "@tool.*:TOOLS"),
     "agent.py": ("from app import app\n@app.tool(name='a')\ndef find(): ...", "@app.tool"),

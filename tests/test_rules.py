@@ -254,7 +254,11 @@ def test_results_may_be_empty_reordered_or_split():
 def test_cache_marks_are_counted_over_the_whole_request():
     mark = {"cache_control": {"type": "ephemeral"}}
     block = {"type": "text", "text": "x"} | mark
-    body = {"tools": [tool(**mark)], "system": [block], "messages": [{"role": "user", "content": [block] * 2}]}
+    body = {
+        "tools": [tool(**mark)],
+        "system": [block],
+        "messages": [{"role": "user", "content": [block] * 2}],
+    }
     assert not request_errors(body)
     assert "this has 5" in request_errors(body | {"system": [block] * 2})[0]
     assert "this has 5" in messages_of(*(tool(name=f"t{n}", **mark) for n in range(5)))

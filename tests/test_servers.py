@@ -89,7 +89,12 @@ def test_several_servers_are_namespaced_and_each_call_finds_its_own(config, tmp_
         "front_garden__seed_tray": "front garden",
         "back__bed": "back",
     }
-    assert json.loads((tmp_path / "calls").read_text()) == ["seed.tray", {"n": 1}, str(tmp_path / "plot"), SECRET]
+    assert json.loads((tmp_path / "calls").read_text()) == [
+        "seed.tray",
+        {"n": 1},
+        str(tmp_path / "plot"),
+        SECRET,
+    ]
     assert "front_garden__:\nBeds are numbered." in toolset.system()
     [advice] = [advice for advice in lint(toolset).advice if advice.rule == "confusable"]
     assert advice.tool == "front_garden__bed" and "back__bed, on another server" in advice.message
@@ -119,7 +124,10 @@ def test_each_apps_config_gives_the_same_server(tmp_path, data):
     assert (server.name, server.command, server.env, server.cwd) == ("a", ("run", "-v"), {"A": "1"}, tmp_path)
 
 
-DIES = {"command": sys.executable, "args": ["-S", "-c", "import os; raise SystemExit('bad ' + os.environ['K'])"]}
+DIES = {
+    "command": sys.executable,
+    "args": ["-S", "-c", "import os; raise SystemExit('bad ' + os.environ['K'])"],
+}
 BROKEN = {
     "circle": (entry(pages=dict.fromkeys(["first", "1"], page(BED, cursor="1"))), "circle"),
     "no page": (entry(pages={"first": {"tools": 3}}), "not a page"),
@@ -172,9 +180,14 @@ def guarded():
     apps = {"mcp": garden.streamable_http_app(), "sse": garden.sse_app()}
 
     async def app(scope, receive, send):
-        if scope["type"] == "http" and (b"authorization", f"Bearer {SECRET}".encode()) not in scope["headers"]:
+        if (
+            scope["type"] == "http"
+            and (b"authorization", f"Bearer {SECRET}".encode()) not in scope["headers"]
+        ):
             return await Response(status_code=401)(scope, receive, send)
-        return await apps["sse" if scope.get("path", "").startswith(("/sse", "/messages")) else "mcp"](scope, receive, send)
+        return await apps["sse" if scope.get("path", "").startswith(("/sse", "/messages")) else "mcp"](
+            scope, receive, send
+        )
 
     server = uvicorn.Server(uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1))
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -192,7 +205,10 @@ def test_headers_reach_a_server_and_a_401_says_how_to_pass_one(guarded, config, 
 
     with open_toolset(source(f"Bearer {SECRET}")) as (toolset, callers):
         assert (toolset.instructions, callers["bed"]({}).text) == ("Beds are numbered.", "Roses.")
-    for token, words in [("Bearer hush-wrong", r"401.*Authorization=.*`headers`"), ("hush\nhush", "line break")]:
+    for token, words in [
+        ("Bearer hush-wrong", r"401.*Authorization=.*`headers`"),
+        ("hush\nhush", "line break"),
+    ]:
         with pytest.raises(InputError, match=words) as refusal:
             read_tools(source(token))
         assert "hush" not in str(refusal.value)

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,15 @@ class Server:
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     sse: bool = False
+    advice: str = "Check that it runs."
+
+    def __post_init__(self) -> None:
+        for header, value in self.headers.items():
+            if not (value.isascii() and value.isprintable() and value == value.strip()):
+                raise InputError(
+                    f"The MCP server {shown(self.name)}: the header {shown(header)} holds a line break, "
+                    "a space at one end, or a character outside ASCII."
+                )
 
     def hide(self, text: str) -> str:
         """The server's words, without the values that we gave it."""
@@ -65,6 +75,12 @@ def named_server(source: str) -> Server:
     except ValueError as error:
         raise InputError(f"The MCP server's command or URL cannot be read: {error}.") from None
     return Server(words[0], tuple(words), settings)
+
+
+def python_server(path: Path) -> Server:
+    """A server's own file, run by this Python."""
+    advice = f'If it needs arguments or another Python, start it yourself: "mcp:python {path} ...".'
+    return Server(path.name, (sys.executable, str(path.resolve())), advice=advice)
 
 
 def server_entries(data: Any) -> Json | None:

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 import tempfile
 import tomllib
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import jsonc
+from bs4 import UnicodeDammit
 
 from toolcourse.api.schemas import printable, shown
 from toolcourse.base import InputError, Json
@@ -20,6 +22,9 @@ T = TypeVar("T")
 
 YAML = (".yaml", ".yml")
 JSON_LINES = (".jsonl", ".ndjson")
+WINDOWS = "windows-1252"
+# Almost any bytes are valid Windows-1252. These are what another script, or damaged UTF-8, looks like in it.
+NOT_WESTERN = re.compile(r"[^\x01-\x7f]{5}|Ã[\xa1-\xbf]|â€|\0")
 
 
 def notice(text: str) -> None:
@@ -43,15 +48,14 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """UTF-8, UTF-16 with a byte-order mark, or the Windows-1252 of Excel's plain CSV."""
-    from charset_normalizer import from_bytes
-
-    data = read_bytes(path)
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
-    if text is None:
+    decoded = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", WINDOWS])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    if encoding.startswith("utf") and "\0" not in text and not decoded.contains_replacement_characters:
+        return text
+    if encoding != WINDOWS or NOT_WESTERN.search(text):
         raise InputError(f"{path}: its encoding cannot be told. Save it as UTF-8 (Excel: CSV UTF-8).")
-    if text.encoding == "cp1252" and not data.isascii():
-        notice(f"{path}: read as Western European Windows text. If it is not, save it as UTF-8.")
-    return str(text).removeprefix("\ufeff")
+    notice(f"{path}: read as Western European Windows text. If it is not, save it as UTF-8.")
+    return text
 
 
 def read_data(path: Path) -> Any:

@@ -48,7 +48,7 @@ def definition(entry: Any) -> Any:
 def load_functions(path: Path, names: list[str]) -> list[Any]:
     """Run a file and take the names asked for; or else its `@beta_tool`s; or else its public functions."""
     if not names:
-        _refuse_by_source(path)
+        _refuse_foreign_decorators(path)
     members = _run(path)
     if missing := [name for name in names if name not in members]:
         raise InputError(f"{path}: it does not define {', '.join(missing)}. Check the names after the colon.")
@@ -103,18 +103,25 @@ def _foreign(entry: Any) -> bool:
     return any(FOREIGN_CLASS.fullmatch(kind.__name__) for kind in type(entry).__mro__)
 
 
-def _refuse_by_source(path: Path) -> None:
-    """Before the file is run, since a server may start serving, and its framework may not be installed."""
-    try:
-        nodes = list(ast.walk(ast.parse(read_bytes(path))))
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise InputError(f"{path}: importing it raised {type(error).__name__}: {error}") from None
+def is_server(path: Path) -> bool:
+    """Told from the source, since importing a server may start it."""
+    nodes = _nodes(path)
     modules = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     by_hand = any(isinstance(node, ast.Constant) and node.value == "tools/list" for node in nodes)
-    if by_hand or any(map(SERVER_MODULE.match, modules)):
-        raise InputError(f'{path}: it is an MCP server. Start it as one, with "mcp:python {path}".')
-    for decorator in (each for node in nodes for each in getattr(node, "decorator_list", ())):
+    return by_hand or any(map(SERVER_MODULE.match, modules))
+
+
+def _nodes(path: Path) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(read_bytes(path))))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise InputError(f"{path}: importing it raised {type(error).__name__}: {error}") from None
+
+
+def _refuse_foreign_decorators(path: Path) -> None:
+    """Told from the source, since a decorator may leave no mark, and its framework may not be installed."""
+    for decorator in (each for node in _nodes(path) for each in getattr(node, "decorator_list", ())):
         name = ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator)
         if FOREIGN_DECORATOR.fullmatch(name.rpartition(".")[2]):
             raise _not_functions(path, f"tools made with @{name}")

@@ -156,11 +156,8 @@ def _reason(error: BaseException, timeout: float) -> str:
         error = error.exceptions[0]
     if isinstance(error, TimeoutError):
         return f"no answer in {timeout:g} s"
-    # These two quote the value at fault, in a form that `Server.hide` would not know.
-    if isinstance(error, ValidationError):
+    if isinstance(error, ValidationError):  # It quotes the reply, cut so that `Server.hide` may miss a value.
         return "its reply does not follow the protocol"
-    if "header value" in str(error) or isinstance(error, UnicodeError):
-        return "a header or a variable holds a character that it may not, such as a line break"
     return str(error) or type(error).__name__
 
 
@@ -172,6 +169,4 @@ def _refusal(server: Server, error: Exception, log: TextIO, statuses: list[int],
     last = server.hide(log.read()).strip().splitlines()[-1:]
     words = "".join(f" Its last words: {shown(line, 200)}." for line in last)
     status = f" (HTTP {statuses[-1]})" if statuses and statuses[-1] >= 300 else ""
-    return (
-        f"{opening}: {shown(server.hide(_reason(error, timeout)), 200)}{status}.{words} Check that it runs."
-    )
+    return f"{opening}: {shown(server.hide(_reason(error, timeout)), 200)}{status}.{words} {server.advice}"

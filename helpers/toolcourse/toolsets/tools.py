@@ -11,10 +11,17 @@ from typing import Any
 
 from toolcourse.api.schemas import shown
 from toolcourse.base import CourseError, InputError, Json
-from toolcourse.toolsets.configs import URL, Server, configured_servers, named_server, server_entries
+from toolcourse.toolsets.configs import (
+    URL,
+    Server,
+    configured_servers,
+    named_server,
+    python_server,
+    server_entries,
+)
 from toolcourse.toolsets.envelopes import api_definition, entries_of, unwrapped
 from toolcourse.toolsets.files import notice, plain, read_data
-from toolcourse.toolsets.functions import call_function, definition, load_functions
+from toolcourse.toolsets.functions import call_function, definition, is_server, load_functions
 from toolcourse.toolsets.limits import MAX_TOOLS
 from toolcourse.toolsets.namespace import api_spelling, namespace, undotted
 from toolcourse.toolsets.results import Result
@@ -85,6 +92,8 @@ def _filed(source: str, timeout: float, stack: ExitStack) -> tuple[ToolSet, Call
     path = Path(chosen[1] if chosen else source).expanduser()
     names = [name.strip() for name in chosen[2].split(",") if name.strip()] if chosen else []
     if path.suffix.lower() == ".py":
+        if not names and is_server(path):
+            return _served([python_server(path)], timeout, stack)
         return _listed(load_functions(path, " ".join(names).split()), source, timeout)
     data = read_data(path)
     if not isinstance(unwrapped(data), list) and (entries := server_entries(data)) is not None:
