@@ -10,9 +10,12 @@ from __future__ import annotations
 
 import hashlib
 import os
+import platform
+import re
 import signal
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -27,12 +30,25 @@ HALF_MADE = ROOT / ".toolcourse" / "setup.unfinished"
 COURSE = "Setting up the course in .venv. The first time, this takes a few minutes and about 1 GB."
 LOCAL = (
     "Installing the local extra (torch and transformers): about 1 GB. "
-    "The default model is a further 3.4 GB, downloaded on first use."
+    "The default model is a further 6.2 GB, downloaded on first use, and needs 5 GB of memory."
 )
 LOCAL_ON_LINUX = (
     "On Linux, torch usually brings its GPU libraries, which make that about 6 GB. "
     "To do without them, press Ctrl-C and see docs/install.md."
 )
+# What pip prints, and what that means. A lost connection also ends in "No matching distribution".
+PIP_FAULTS = {
+    r"No space left|Disk quota exceeded|not enough space": "The disk is full. Free some space.",
+    r"Connection(Reset)?Error|ProxyError|SSLError|TimeoutError|connection broken|HTTP error \d": (
+        "pip could not reach its package index. Check the network, and any proxy."
+    ),
+    r"(?:No matching distribution found for|ERROR: Package) (\S+)": (
+        "pip's package index offers no {0} for {python}. Try another version of Python, or another index."
+    ),
+    r"Failed (?:building wheel for|to build) (\S+)": (
+        "{0} has no ready-made build for {python}, and building it failed. Try another version of Python."
+    ),
+}
 
 
 class SetupError(Exception):
@@ -42,7 +58,9 @@ class SetupError(Exception):
 def command_for(arguments: list[str]) -> list[str]:
     """What .venv's Python is to run. Options with no command are options of `start`."""
     if arguments[:1] == ["test"]:
-        return ["-m", "pytest", *arguments[1:]]
+        # The kinds of test that -m chooses each load a browser, a model or a whole install.
+        chosen = any(word.startswith("-m") for word in arguments)
+        return ["-m", "pytest", *([] if chosen else ["-n", "auto", "--maxprocesses=8"]), *arguments[1:]]
     first = arguments[0] if arguments else "-"
     implied = ["start"] if first.startswith("-") and first not in ("-h", "--help", "--version") else []
     return ["-P", "-m", "toolcourse.cli", *implied, *arguments]
@@ -64,6 +82,11 @@ def set_up(local: bool) -> None:
     """Does nothing, quickly, when all is in place."""
     if is_stamped("course") and (not local or is_stamped("local")):
         return
+    if local and (computer := without_torch()):
+        raise SetupError(
+            f"The local model needs torch, which has no build for {computer}. The recordings work here, and "
+            "so does a model in Ollama or llama.cpp, with --backend server: see docs/backends.md."
+        )
     with only_one_at_a_time():
         if not is_stamped("course"):
             tell(COURSE)
@@ -73,6 +96,16 @@ def set_up(local: bool) -> None:
         if local and not is_stamped("local"):
             tell(f"{LOCAL}\n{LOCAL_ON_LINUX}" if sys.platform == "linux" else LOCAL)
             install("local", "--editable", ".[local]")
+
+
+def without_torch() -> str:
+    """This computer, if it is one for which the torch in pyproject.toml has no wheel."""
+    macos = platform.mac_ver()[0]
+    if macos and platform.machine() == "x86_64":
+        return "an Intel Mac, or an Intel Python on any Mac"
+    if macos and int(macos.split(".")[0]) < 14:
+        return f"macOS before 14, and this is {macos}"
+    return {"win-arm64": "Windows on ARM", "win32": "a 32-bit Python"}.get(sysconfig.get_platform(), "")
 
 
 def fingerprint() -> str:
@@ -114,9 +147,9 @@ def make_venv() -> None:
         clear = ["--clear"] if (VENV / "pyvenv.cfg").exists() else []
         # Not sys.executable, which is inside .venv when that is active.
         base = getattr(sys, "_base_executable", sys.executable)
-        run([base, "-m", "venv", *clear, VENV], "On Debian or Ubuntu, install the package python3-venv.")
+        run([base, "-m", "venv", *clear, VENV], {"ensurepip": "On Debian or Ubuntu, install python3-venv."})
     elif not venv_runs("import pip"):
-        run([PYTHON, "-m", "ensurepip"], "Delete .venv.")
+        run([PYTHON, "-m", "ensurepip"], {"": "Delete .venv."})
 
 
 def venv_runs(code: str) -> bool:
@@ -127,17 +160,23 @@ def install(part: str, *more: str) -> None:
     stamp, wanted = VENV / f"{part}.stamp", fingerprint()
     stamp.unlink(missing_ok=True)
     pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    run(
-        [PYTHON, *pip, "--requirement", "requirements.txt", *more],
-        "Check the network and the free disk space.",
-    )
+    run([PYTHON, *pip, "--requirement", "requirements.txt", *more], PIP_FAULTS)
     stamp.write_text(wanted, encoding="ascii")
 
 
-def run(command: list[str | Path], remedy: str) -> None:
+def run(command: list[str | Path], faults: Mapping[str, str]) -> None:
+    """On failure, names the first of `faults` whose pattern is in the command's output, and guesses none."""
     # Standard output is kept for the command that follows, which may print JSON.
-    if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode:
-        raise SetupError(f"Set-up failed, as the lines above show. {remedy} Then run the same command again.")
+    done = subprocess.run(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+    )
+    sys.stderr.write(done.stdout)
+    if done.returncode:
+        python = f"Python {platform.python_version()} on {sysconfig.get_platform()}"
+        matches = ((re.search(pattern, done.stdout), words) for pattern, words in faults.items())
+        causes = (words.format(*found.groups(), python=python) for found, words in matches if found)
+        cause = next(causes, f"The lines above give the reason, for {python}. Mend that.")
+        raise SetupError(f"Set-up failed. {cause} Then run the same command again.")
 
 
 def hand_over(command: list[str]) -> int:

@@ -6,10 +6,13 @@ import subprocess
 import sys
 import threading
 import tomllib
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 
@@ -23,7 +26,7 @@ def course(tmp_path):
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
 
-    def run(command, remedy):
+    def run(command, faults):
         name = "local" if ".[local]" in command else command[2] + " --clear" * ("--clear" in command)
         module.hook(name)
         module.ran.append(name)
@@ -33,6 +36,7 @@ def course(tmp_path):
 
     module.real_run, module.run, module.ran, module.hook = module.run, run, [], lambda name: None
     module.venv_runs = lambda code: module.PYTHON.exists()
+    module.real_without_torch, module.without_torch = module.without_torch, lambda: ""
     module.hand_over = lambda command: 0
     return module
 
@@ -60,6 +64,7 @@ def interrupt(course, step):
         (["--help"], ["toolcourse.cli", "--help"]),
         (["verify", "03"], ["toolcourse.cli", "verify", "03"]),
         (["test", "-m", "browser"], ["pytest", "-m", "browser"]),
+        (["test", "-x"], ["pytest", "-n", "auto", "--maxprocesses=8", "-x"]),
     ],
 )
 def test_where_arguments_go(course, arguments, ending):
@@ -129,7 +134,7 @@ def test_the_extra_is_announced_and_then_installed_once(course, capsys):
     course.main(["doctor", "--backend", "local"])
     course.main(["start", "--backend=local"])
     assert course.ran == ["venv", "pip", "local"]
-    assert "3.4 GB" in said[0]
+    assert "6.2 GB" in said[0]
 
 
 def test_two_at_once_install_once(course):
@@ -147,15 +152,55 @@ def test_two_at_once_install_once(course):
     assert course.ran == ["venv", "pip"]
 
 
-def test_a_failed_step_gives_its_remedy_and_leaves_no_stamp(course, capfd):
+NO_MATCH = "ERROR: No matching distribution found for soupsieve==4.1.6"
+
+
+@pytest.mark.parametrize(
+    ("printed", "cause"),
+    [
+        (NO_MATCH, "offers no soupsieve==4.1.6 for Python 3."),
+        (
+            f"WARNING: Retrying after connection broken by 'NewConnectionError'\n{NO_MATCH}",
+            "Check the network",
+        ),
+        ("OSError: [Errno 28] No space left on device", "disk is full"),
+        ("ERROR: Failed building wheel for pyzmq", "pyzmq has no ready-made build"),
+        ("Something new", "The lines above"),
+    ],
+)
+def test_when_pip_fails_its_true_cause_is_named_and_no_stamp_is_left(course, capsys, printed, cause):
     make_venv(course)
-    course.run = lambda command, remedy: course.real_run(
-        [sys.executable, "-c", "print('no'); exit(1)"], remedy
-    )
+    failing = [sys.executable, "-S", "-c", f"import sys; sys.exit({printed!r})"]
+    course.run = lambda command, faults: course.real_run(failing, faults)
     assert course.main([]) == 2
-    out, err = capfd.readouterr()
-    assert (out, "Check the network" in err) == ("", True)
+    out, err = capsys.readouterr()
+    assert out == "" and printed in err and cause in err.splitlines()[-1]
+    assert ("network" in err) == ("network" in cause)
     assert not course.is_stamped("course")
+
+
+@pytest.mark.parametrize(
+    ("macos", "machine", "system", "named"),
+    [
+        ("15.1", "x86_64", "macosx-11.0-universal2", "Intel Mac"),
+        ("13.6", "arm64", "macosx-11.0-universal2", "macOS before 14"),
+        ("", "ARM64", "win-arm64", "Windows on ARM"),
+        ("14.0", "arm64", "macosx-11.0-universal2", ""),
+        ("", "aarch64", "linux-aarch64", ""),
+    ],
+)
+def test_where_torch_has_no_wheel_that_is_said_at_once(
+    course, monkeypatch, capsys, macos, machine, system, named
+):
+    monkeypatch.setattr("platform.mac_ver", lambda: (macos,))
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    monkeypatch.setattr("sysconfig.get_platform", lambda: system)
+    course.without_torch = course.real_without_torch
+    assert (course.main(["--backend", "local"]), "local" in course.ran) == (
+        (2, False) if named else (0, True)
+    )
+    assert named in capsys.readouterr().err
+    assert course.main([]) == 0
 
 
 def test_an_old_python_is_told_what_it_needs(course, capsys):
@@ -170,10 +215,23 @@ def test_the_launcher_needs_only_the_standard_library():
     assert subprocess.run([sys.executable, "-I", "-S", "-c", code, ROOT / "course.py"]).returncode == 0
 
 
-def test_requirements_pin_every_dependency_inside_its_range():
+@pytest.fixture
+def pins():
     lines = (ROOT / "requirements.txt").read_text().splitlines()
-    pins = dict(line.split("==") for line in lines if "==" in line and ";" not in line)
+    return dict(line.split("==") for line in lines if "==" in line and ";" not in line)
+
+
+def test_requirements_pin_every_dependency_inside_its_range(pins):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    for needed in map(Requirement, project["dependencies"] + project["optional-dependencies"]["mcp"]):
+    for needed in map(Requirement, project["dependencies"]):
         assert pins[needed.name.lower()] in needed.specifier
     assert "torch" not in pins
+
+
+def test_every_pin_accepts_the_oldest_python_allowed(course, pins):
+    oldest = "{}.{}.0".format(*course.OLDEST)
+    pinned = [each for each in distributions() if pins.get(canonicalize_name(each.name)) == each.version]
+    assert pinned
+    assert [
+        each.name for each in pinned if oldest not in SpecifierSet(each.metadata["Requires-Python"] or "")
+    ] == []

@@ -16,6 +16,8 @@ jobs:
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
         python: ["3.11", "3.13"]
+        include:
+          - { os: ubuntu-22.04, python: "3.11.0" } # the oldest that the README allows
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
