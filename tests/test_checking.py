@@ -4,6 +4,7 @@ import pytest
 
 import answer_files
 import toolcourse as tc
+from toolcourse.lessons.kit import checking
 from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
 from toolcourse.lessons.kit.rubrics import rubric
 
@@ -48,7 +49,8 @@ STUBBORN = "def answer(lookup):\n  while True:\n    try: return lookup()\n    ex
         ("answer = lambda f: 'failed'", "not in the form that the task asks for"),
     ],
 )
-def test_an_exception_is_explained(answer, words):
+def test_an_exception_is_explained(answer, words, monkeypatch):
+    monkeypatch.setattr(checking, "_LIBRARIES", (*checking._LIBRARIES, __file__))  # where the judge is
     found = patient.check(typed(answer))
     assert found.status == "incorrect"
     assert words in found.message

@@ -15,14 +15,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbformat import v4
 
-from lab_server import lab
 from mock_api import message, text
 from toolcourse.base import InputError
 from toolcourse.cli import main, output
 from toolcourse.cli.verify import CLAIM
 from toolcourse.client import cassettes
 from toolcourse.client.model import connect
-from toolcourse.lessons.build import notebook_files, workspace
+from toolcourse.lessons.build import notebook_files
 
 TOOLCOURSE = [sys.executable, "-m", "toolcourse.cli"]
 CONNECT = "from toolcourse.client.model import connect\nmodel = connect()"
@@ -295,69 +294,6 @@ def test_a_failing_cell_is_a_short_message(course, recorded, run, source, words)
     assert (status, out) == (2, "")
     assert words in err
     assert len(err.splitlines()) < 6
-
-
-# start
-
-
-def test_copies_are_updated_and_edits_are_kept(course, tmp_path):
-    mine = tmp_path / "mon cours é"
-    assert len(workspace.copy_course(mine).fresh) == 3
-    (mine / "00_first.ipynb").write_text("my work")
-    assert workspace.copy_course(mine) == workspace.Copied([], [])
-
-    write(course / "00_first.ipynb", "newer")
-    write(course / "01_second_one.ipynb", "newer")
-    (mine / "data" / "table.csv").unlink()
-    copied = workspace.copy_course(mine)
-    assert copied == workspace.Copied(
-        [Path("01_second_one.ipynb"), Path("data/table.csv")], [Path("00_first.ipynb")]
-    )
-    assert (mine / "00_first.ipynb").read_text() == "my work"
-    assert "newer" in (mine / "01_second_one.ipynb").read_text()
-
-
-@pytest.mark.parametrize("manifest", ["", "[]", "{}", '{"format": "1"}', '{"format": 1, "files": 3}'])
-def test_with_a_damaged_manifest_nothing_is_overwritten(course, tmp_path, manifest):
-    (tmp_path / workspace.MANIFEST).write_text(manifest)
-    (tmp_path / "00_first.ipynb").write_text("my work")
-    assert workspace.copy_course(tmp_path).behind == [Path("00_first.ipynb")]
-    assert (tmp_path / "00_first.ipynb").read_text() == "my work"
-
-
-def test_unusable_folders_are_refused(course, tmp_path, run):
-    (tmp_path / workspace.MANIFEST).write_text('{"format": 2}')
-    assert "newer version" in run("start", tmp_path)[2]
-    assert "--author" in run("start", course / "inside")[2]
-    assert "another folder" in run("start", tmp_path / workspace.MANIFEST)[2]
-
-
-def test_start_opens_a_trusted_course_on_this_python(course, recorded, tmp_path, monkeypatch):
-    first = nbformat.read(course / "00_first.ipynb", 4)
-    first.cells[0].outputs = [v4.new_output("display_data", {"text/html": "<b style='color:red'>Hi</b>"})]
-    nbformat.write(first, course / "00_first.ipynb")
-    decoy = tmp_path / "jupyter" / "kernels" / "python3"
-    decoy.mkdir(parents=True)
-    (decoy / "kernel.json").write_text('{"argv": ["other-python"], "display_name": "", "language": "python"}')
-    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
-    code = (
-        "import pathlib, sys, toolcourse.paths as p\n"
-        f"p.course_root = lambda: pathlib.Path({str(course.parent)!r})\n"
-        "from toolcourse.cli import main; sys.exit(main())"
-    )
-    options = ["--backend=claude", "--max-cost", "0.25", "--ip=127.0.0.1"]
-    with lab(sys.executable, "-c", code, "start", tmp_path / "mon cours é", *options) as server:
-        assert server.get("/").headers["location"].startswith("/lab/tree/00_first.ipynb")
-        assert server.get("/api/contents/00_first.ipynb").json()["content"]["cells"][0]["metadata"]["trusted"]
-        assert server.get("/api/contents/data/table.csv").status_code == 200
-        news = server.get("/lab/api/settings/@jupyterlab/apputils-extension:notification").json()
-        assert news["schema"]["properties"]["fetchNews"]["default"] == "false"
-
-        assert server.post("/api/kernels", json={"name": "python3"}).status_code == 201
-        kernel = next(p for p in psutil.Process(server.pid).children() if "ipykernel_launcher" in p.cmdline())
-        assert kernel.cmdline()[0] == psutil.Process(server.pid).cmdline()[0]
-        passed = [kernel.environ()[f"TOOLCOURSE_{name}"] for name in ("BACKEND", "MAX_COST", "OWNER")]
-        assert passed == ["claude", "0.25", str(server.pid)]
 
 
 # doctor

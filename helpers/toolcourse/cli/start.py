@@ -1,8 +1,9 @@
 """`toolcourse start`: copy the notebooks, and open JupyterLab on them."""
 
 import os
+import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -15,12 +16,16 @@ from toolcourse.cli.output import note
 from toolcourse.client.endpoint import OWNER
 from toolcourse.client.settings import Settings
 from toolcourse.lessons.build import notebook_files, workspace
+from toolcourse.paths import state_dir
 
 LAB_DEFAULTS = Path(__file__).with_name("jupyter")  # no news, no update check, and every cell rendered
 
 
 def start(
     *words: Annotated[str, Parameter(name="DIR", allow_leading_hyphen=True)],
+    update: bool = False,
+    reset: bool = False,
+    projector: bool = False,
     author: bool = False,
     no_browser: bool = False,
     port: int | None = None,
@@ -33,6 +38,12 @@ def start(
     words
         The folder (my-course by default). Files that you have changed there are kept.
         Any other option, written as --name=value, goes to JupyterLab.
+    update
+        Take the course's newer version of each file that you have changed. Yours is kept beside it.
+    reset
+        Start the folder's predictions, drafts, attempts and note afresh. The old ones are kept.
+    projector
+        Enlarge the text, code, results, widgets and charts.
     author
         Open the originals, and not a copy.
     no_browser
@@ -46,19 +57,22 @@ def start(
     _check_options(options)
     if len(folders) + author > 1:
         raise InputError("Give one folder, or --author.")
+    if author and (update or reset):
+        raise InputError("--update and --reset are for a folder of yours, not for the originals.")
     settings, first = backend.settings(), notebook_files.find()[0]
     # JupyterLab runs in this process, so the local endpoint serves every kernel and stops with it.
     os.environ[OWNER] = str(os.getpid())
     _check_backend(settings)
     if author:
         folder = notebook_files.originals()
-        workspace.trust(notebook_files.course_files())
+        workspace.trust(notebook_files.find())
     else:
         folder = Path(folders[0]).expanduser().resolve() if folders else workspace.default_folder()
-        _copy(folder)
+        _prepare(folder, update, reset)
     note(f"Opening the course in {folder}, on the {settings.backend} back end. Press Ctrl-C twice to stop.")
-    os.environ.update(settings.environment())
-    _serve(folder, first.name, options)
+    _prefer("JUPYTER_CONFIG_PATH", LAB_DEFAULTS, *[LAB_DEFAULTS / "projector"] * projector)
+    _prefer("PATH", Path(sys.executable).parent)
+    _serve(folder, first.name, options, settings.environment())
 
 
 def _check_options(options: Sequence[str]) -> None:
@@ -86,32 +100,50 @@ def _check_backend(settings: Settings) -> None:
             Live(settings).open()
 
 
-def _copy(folder: Path) -> None:
+def _prepare(folder: Path, update: bool, reset: bool) -> None:
     try:
-        copied = workspace.copy_course(folder)
+        copied = workspace.copy_course(folder, update)
+        if reset:
+            note(f"Your progress starts afresh. The old is in {workspace.reset_progress(folder)}.")
     except OSError as error:
         raise InputError(
             f"The notebooks cannot be copied to {folder}: {error}. Choose another folder."
         ) from None
-    workspace.trust(copied.fresh)
-    for name in copied.behind:
-        note(f"Kept your {name}. The course has another version: to get it, rename yours and start again.")
+    workspace.trust([folder / name for name in copied.fresh])
+    for name in copied.set_aside:
+        note(f"Took the course's newer version, and kept yours as {name}.")
+    if behind := ", ".join(map(str, copied.behind)):
+        note(f"The course has newer versions of files that you have changed: {behind}.")
+        note("Start again with --update to take them. Yours will be kept beside them.")
 
 
-def _serve(folder: Path, first: str, options: Sequence[str]) -> None:
+def _prefer(variable: str, *places: Path) -> None:
+    os.environ[variable] = os.pathsep.join(filter(None, [*map(str, places), os.environ.get(variable)]))
+
+
+def _serve(folder: Path, first: str, options: Sequence[str], variables: Mapping[str, str]) -> None:
+    """`variables` reach the kernels alone. A command in a terminal must not find a paid back end chosen."""
     from jupyterlab.labapp import LabApp
 
-    for variable, place in (("JUPYTER_CONFIG_PATH", LAB_DEFAULTS), ("PATH", Path(sys.executable).parent)):
-        os.environ[variable] = os.pathsep.join(filter(None, [str(place), os.environ.get(variable)]))
+    for name in variables:
+        os.environ.pop(name, None)
+    os.environ["TOOLCOURSE_HOME"] = str(state_dir())  # it may have been given as a relative path
+    os.chdir(folder)  # where a terminal opens
     defaults = {
         "--ServerApp.root_dir": folder,
         "--ServerApp.allow_root": True,
         "--ServerApp.kernel_spec_manager_class": "toolcourse.lessons.build.kernel.OwnKernel",
         "--LabApp.default_url": f"/lab/tree/{quote(first)}",
         "--LabApp.extension_manager": "readonly",  # the usual one goes online to list extensions
+        "--FileContentsManager.pre_save_hook": "toolcourse.lessons.build.notebook_files.before_save",
     }
+    if os.name != "nt":  # Jupyter may otherwise choose a login shell, which resets PATH
+        defaults["--ServerApp.terminado_settings"] = (
+            f"shell_command={shlex.quote(os.environ.get('SHELL', 'sh'))}"
+        )
     given = {option.partition("=")[0] for option in options}
     arguments = [f"{name}={value}" for name, value in defaults.items() if name not in given]
+    arguments += [f"--OwnKernel.variables={name}={value}" for name, value in variables.items()]
     try:
         LabApp.launch_instance([*arguments, *options])  # type: ignore[no-untyped-call]
     except SystemExit as stop:

@@ -1,10 +1,11 @@
 """Finding, reading and storing notebooks."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from toolcourse.base import WIDGET_VIEW, CourseError, InputError
+from toolcourse.base import WIDGET_VIEW, CourseError, InputError, Json
 from toolcourse.paths import course_root, write_atomically
 
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -53,6 +54,29 @@ def read(path: Path) -> Notebook:
     raise InputError(f"{path} is not a notebook, or is damaged. Restore it, or give an .ipynb file.")
 
 
+def unrun(path: Path) -> bytes:
+    """One of the course's notebooks with no outputs, so that no answer comes before its question."""
+    notebook = json.loads(path.read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return (json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode()
+
+
+def before_save(model: Json, **_: object) -> None:
+    """JupyterLab's pre-save hook."""
+    if model["type"] == "notebook" and model.get("content"):
+        _keep_stand_ins(model["content"])
+
+
+def _keep_stand_ins(notebook: Notebook) -> None:
+    """A widget dies with its kernel, and Jupyter would show its corpse in place of the stand-in."""
+    for cell in notebook["cells"]:
+        for output in cell.get("outputs", []):
+            if "text/html" in output.get("data", {}):
+                output["data"].pop(WIDGET_VIEW, None)
+
+
 def store(path: Path, notebook: Notebook) -> None:
     """Save a notebook with its outputs, and with nothing that belongs to one run or one machine."""
     import nbformat
@@ -63,8 +87,7 @@ def store(path: Path, notebook: Notebook) -> None:
         cell.metadata.pop("execution", None)
         if cell.cell_type == "code":
             cell.outputs = _join_streams(cell.outputs)
-            for output in cell.outputs:
-                output.get("data", {}).pop(WIDGET_VIEW, None)  # its static stand-in remains
+    _keep_stand_ins(notebook)
     write_atomically(path, nbformat.writes(notebook) + "\n")  # type: ignore[no-untyped-call]
 
 

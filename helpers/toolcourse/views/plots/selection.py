@@ -82,6 +82,11 @@ def before_and_after(comparison: Comparison, names: tuple[str, str] = ("Before",
                 axes.scatter(xs, ys, 85, MEANINGS[outcome], marker=shape, label=outcome, linewidths=0)
         texts = [r.text if len(r.text) < 58 else r.text[:56] + "…" for r in requests.values()]
         axes.set_yticks(range(len(texts)), [*map(encodable, texts)], fontsize=10)
+        broken = [index for index in comparison.broken if index in place]
+        for y in map(place.__getitem__, broken):
+            axes.axhspan(y - 0.48, y + 0.48, color=BAD, alpha=0.18, lw=0, zorder=0)
+            axes.text(0.5, y, "broken", ha="center", va="center", fontsize=10, fontweight="bold")
+            axes.get_yticklabels()[y].set(color=BAD, fontweight="bold")
         axes.set_xticks([0, 1], [f"{names[0]}\n{before:.0%}", f"{names[1]}\n{after:.0%}"], fontweight="bold")
         axes.set(xlim=(-0.5, 1.5), ylim=(len(texts) - 0.4, -0.7))
         axes.xaxis.tick_top()
@@ -92,4 +97,5 @@ def before_and_after(comparison: Comparison, names: tuple[str, str] = ("Before",
                 loc="upper left", bbox_to_anchor=(0.98, 1), frameon=False, fontsize=10.5, handletextpad=0.1
             )
         sides = zip(names, (comparison.before, comparison.after), strict=True)
-        return drawn.finish([f"{name}: {side.rate}" for name, side in sides])
+        rates = [f"{name}: {side.rate}" for name, side in sides]
+        return drawn.finish(rates + [f"Broken: {requests[index].text}" for index in broken])
