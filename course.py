@@ -82,7 +82,8 @@ def set_up(local: bool) -> None:
     """Does nothing, quickly, when all is in place."""
     if is_stamped("course") and (not local or is_stamped("local")):
         return
-    if local and (computer := without_torch()):
+    computer = without_torch()
+    if local and computer:
         raise SetupError(
             f"The local model needs torch, which has no build for {computer}. The recordings work here, and "
             "so does a model in Ollama or llama.cpp, with --backend server: see docs/backends.md."

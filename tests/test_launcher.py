@@ -1,5 +1,6 @@
 """course.py's decisions. pip and venv are stood in for here; tests/test_install.py runs the real ones."""
 
+import ast
 import importlib.util
 import shutil
 import subprocess
@@ -208,6 +209,10 @@ def test_an_old_python_is_told_what_it_needs(course, capsys):
     assert course.main([]) == 2
     assert "needs Python 3.11" in capsys.readouterr().err
     assert course.ran == []
+
+
+def test_an_old_python_can_read_the_launcher():
+    assert ast.parse((ROOT / "course.py").read_bytes(), feature_version=(3, 7)).body
 
 
 def test_the_launcher_needs_only_the_standard_library():
