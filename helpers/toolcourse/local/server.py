@@ -52,9 +52,7 @@ def make_app(name: str, token: str, writer: Writer, scheduler: Scheduler) -> Sta
                 return _error(401, "authentication_error", "the token is in the endpoint's port file")
             try:
                 body = await request.json()
-                json.dumps(
-                    body, ensure_ascii=False
-                ).encode()  # half an emoji is refused, as the API refuses it
+                json.dumps(body, ensure_ascii=False).encode()  # refuses half an emoji, as the API does
                 if not isinstance(body, dict):
                     raise Refusal("the body must be a JSON object")
                 if body.get("model") != name:

@@ -82,5 +82,5 @@ _SAMPLE_CHANGES: list[Json] = [
     {"tool_choice": {"type": "tool", "name": "a"}},
 ]
 _SAMPLE_REPLY = (
-    """h <tools>{'name': 'a', 'arguments': {}}</tools> {"name": "a"} {"name": "b", "arguments": {}}"""
+    "h <tools>{'name': 'a', 'arguments': {}}</tools> " + '{"name": "a"} {"name": "b", "arguments": {}}'
 )

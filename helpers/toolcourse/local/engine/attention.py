@@ -67,7 +67,7 @@ def _ancestors(nodes: Sequence[Node], slots: int) -> NDArray[np.bool_]:
 
 
 def _tiled(nodes: Sequence[Node], sees: NDArray[np.bool_]) -> Iterator[slice]:
-    """Requests share a tile while reading their prefix once saves more than attending to each other wastes."""
+    """Requests share a tile while reading their prefix once saves more than masking each other wastes."""
     ends = [row for row in range(1, len(nodes)) if nodes[row].parent is not nodes[row - 1]] + [len(nodes)]
     start, seen = 0, sees[ends[0] - 1]
     for begin, end in pairwise(ends):

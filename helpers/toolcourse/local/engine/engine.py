@@ -15,13 +15,12 @@ CHUNK = 128  # tokens in one forward pass
 class Engine:
     """One loaded model and its cache of `context` tokens. Use it from one thread."""
 
-    def __init__(self, model: Any, context: int, dtype: torch.dtype, cache_dtype: torch.dtype) -> None:
+    def __init__(self, model: Any, context: int, cache_dtype: torch.dtype) -> None:
         self.model = model.eval()
         self.room = context + LONGEST_GUESS
         self.store = attention.Store(self.room, cache_dtype)
         self.tree = TokenTree()
-        embedding = model.get_input_embeddings().weight
-        self.hidden = embedding.new_empty((self.room, embedding.shape[1]), dtype=dtype)
+        self.hidden = torch.empty(self.room, model.config.hidden_size, dtype=model.dtype, device=model.device)
 
     @torch.inference_mode()
     def advance(self, steps: Sequence[Step]) -> list[list[int]]:
@@ -56,7 +55,7 @@ class Engine:
             -1
         )
         output = self.model.get_decoder()(
-            inputs_embeds=self.model.get_input_embeddings()(tokens).to(self.hidden.dtype),
+            input_ids=tokens,
             position_ids=positions,
             use_cache=False,
             **{attention.NAME: this},

@@ -6,6 +6,7 @@ rotation, which leaves their product as it was and spreads the outliers that wou
 
 import math
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -73,33 +74,55 @@ class Int8Linear(torch.nn.Module):
         return (product if self.bias is None else product.add_(self.bias)).view(*rows.shape[:-1], -1)
 
 
+class _OnDisk:
+    """A model's weights. Each is read through a mapping of its own, which frees its memory when let go."""
+
+    def __init__(self, model: Any, folder: str) -> None:
+        files = {key: file for file in Path(folder).glob("*.safetensors") for key in _opened(file).keys()}  # noqa: SIM118
+        # An output head that is tied to the embedding is stored once, under the embedding's name.
+        named = model.named_parameters(remove_duplicate=False)
+        self._places = {id(weight): (files[key], key) for key, weight in named if key in files}
+
+    def reader(self, weight: torch.Tensor) -> Callable[[], torch.Tensor]:
+        if place := self._places.get(id(weight)):
+            return lambda: _opened(place[0]).get_tensor(place[1])
+        return weight.detach  # it was renamed or reshaped in loading
+
+
 def _opened(file: Path) -> Any:
     return safe_open(file, "pt")
 
 
-def quantise(model: Any, folder: str) -> None:
-    """Each weight is read through a mapping of its own and let go, so the model is never in memory twice."""
-    torch.backends.quantized.engine = "fbgemm"
-    files = {key: file for file in Path(folder).glob("*.safetensors") for key in _opened(file).keys()}  # noqa: SIM118
-    # An output head that is tied to the embedding is stored once, under the embedding's name.
-    stored = {
-        id(weight): key for key, weight in model.named_parameters(remove_duplicate=False) if key in files
-    }
-    layers = [(name, layer) for name, layer in model.named_modules() if isinstance(layer, torch.nn.Linear)]
-    inputs = _Inputs()
+class _Embedding(torch.nn.Module):
+    """Stays on disk, since a pass reads only a few of its rows."""
 
-    def replace(name: str, layer: torch.nn.Linear) -> None:
-        key = stored.get(id(layer.weight))
-        weight = _opened(files[key]).get_tensor(key) if key else layer.weight.detach()
-        model.set_submodule(name, Int8Linear(weight, layer.bias, inputs))
+    def __init__(self, read: Callable[[], torch.Tensor]) -> None:
+        super().__init__()
+        self.read = read
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.read()[tokens].float()
+
+
+def quantise(model: Any, folder: str) -> None:
+    """In place, a layer at a time, so that the model is never in memory twice. The rest becomes float32."""
+    torch.backends.quantized.engine = "fbgemm"
+    on_disk, inputs = _OnDisk(model, folder), _Inputs()
+    layers = {name: layer for name, layer in model.named_modules() if isinstance(layer, torch.nn.Linear)}
+
+    def replace(name: str) -> None:
+        model.set_submodule(
+            name, Int8Linear(on_disk.reader(layers[name].weight)(), layers[name].bias, inputs)
+        )
 
     # Packing uses one core, so the layers go side by side: the largest first, while memory is free.
-    layers.sort(key=lambda named: -named[1].weight.numel())
     threads = torch.get_num_threads()
-    with warnings.catch_warnings(action="ignore"):  # torch is pinned, and has nothing else as quick on AVX2
-        with ThreadPoolExecutor(min(threads, 4), initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            list(pool.map(replace, *zip(*layers, strict=True)))
+    with (
+        warnings.catch_warnings(action="ignore"),  # deprecated, but torch has nothing else as quick on AVX2
+        ThreadPoolExecutor(min(threads, 4), initializer=torch.set_num_threads, initargs=(1,)) as pool,
+    ):
+        list(pool.map(replace, sorted(layers, key=lambda name: -layers[name].weight.numel())))
     torch.set_num_threads(threads)
-    for module in model.modules():
-        if module is not model.get_input_embeddings() and not list(module.children()):
-            module.float()
+    if type(embedding := model.get_input_embeddings()) is torch.nn.Embedding:  # some also scale their rows
+        model.set_input_embeddings(_Embedding(on_disk.reader(embedding.weight)))
+    model.float()

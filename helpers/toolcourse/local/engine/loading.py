@@ -59,9 +59,9 @@ def _engine(folder: str, context: int, device: str, precision: str) -> Engine:
         folder, dtype="auto" if quantised else precision, attn_implementation=attention.NAME
     )
     if not quantised:
-        return Engine(model.to(device), context, model.dtype, model.dtype)
+        return Engine(model.to(device), context, model.dtype)
     int8.quantise(model, folder)
-    return Engine(model, context, torch.float32, torch.float16)
+    return Engine(model, context, torch.float16)
 
 
 def load(source: str, precision: str = "") -> Loaded:
