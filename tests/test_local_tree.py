@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toolcourse.local.probes import Reading, score, write
-from toolcourse.local.tree import TokenTree
+from toolcourse.local.decoding import write
+from toolcourse.local.engine.tree import TokenTree
 
 PROMPT = st.lists(st.integers(0, 2), min_size=1, max_size=8)
 STEP = st.lists(st.tuples(PROMPT, st.booleans()), min_size=1, max_size=4)
@@ -62,14 +62,9 @@ def test_guessing_ahead_never_changes_what_is_written(prompt, table, limit):
     plain = []
     while len(plain) < limit and plain[-1:] != [3]:
         plain.append(likeliest(prompt + plain))
-    program, readings = write(prompt, limit, lambda written: written[-1] == 3), None
+    program, chosen = write(prompt, limit, end=3), None
     with pytest.raises(StopIteration) as end:
         while True:
-            probe = program.send(readings)
-            [ending] = probe.endings
-            readings = [Reading(0, [likeliest([*probe.prompt, *ending[:n]]) for n in range(len(ending))])]
+            step = program.send(chosen)
+            chosen = [likeliest([*step.context, *step.guess[:n]]) for n in range(len(step.guess) + 1)]
     assert end.value.value == plain
-
-
-def test_an_option_is_scored_only_as_far_as_sets_it_apart():
-    assert next(score([9], [[1, 2, 3], [1, 4, 5, 6], [7, 8, 9]])).endings == [(1, 2), (1, 4), (7,)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from toolcourse.api.rules import conversation_errors, tool_errors
+from toolcourse.api.rules import request_errors
 from toolcourse.base import Json
 
 _FIELDS = {"model", "max_tokens", "messages", "system", "tools", "tool_choice", "metadata"}
@@ -52,7 +52,7 @@ def parse(body: Json) -> Conversation:
     tools, messages = body.get("tools") or [], body.get("messages")
     if not isinstance(tools, list) or not isinstance(messages, list) or not messages:
         raise Refusal("messages must be a list of at least one message, and tools a list")
-    if problems := [f"{f.tool}: {f.message}" for f in tool_errors(tools)] + conversation_errors(messages):
+    if problems := request_errors(body):
         raise Refusal("; ".join(problems[:5]))
     for tool in tools:
         if tool.get("type") not in (None, "custom"):
