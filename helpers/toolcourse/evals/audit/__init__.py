@@ -4,9 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcourse.evals.audit.evidence import gather
-from toolcourse.evals.audit.judge import Judge
-
 NOT_JUDGED = "not judged"
 VERDICTS = ("supported", "disclosed", "unsupported", NOT_JUDGED)
 
@@ -23,7 +20,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Audit:
-    """`verdict` is "supported", "unsupported" or "disclosed". Only an unsupported answer has spans."""
+    """`verdict` is one of `VERDICTS`. Only an unsupported answer has spans."""
 
     verdict: str
     answer: str
@@ -38,6 +35,14 @@ def audit(
     calls: Sequence[Mapping[str, Any]] = (),
 ) -> Audit:
     """Mark what no successful result backs. `lookup_failed` is what you know and the model may not."""
-    judge = Judge(question, gather(question, results, lookup_failed), answer)
-    spans = tuple(Span(start, end, answer[start:end], reason) for start, end, reason in judge.faults())
-    return Audit("unsupported" if spans else "supported" if judge.answered else "disclosed", answer, spans)
+    # The rules load a dictionary, which a program that only shows verdicts should not wait for.
+    from toolcourse.evals.audit.clauses import prose
+    from toolcourse.evals.audit.evidence import gather
+    from toolcourse.evals.audit.reading import Reading
+    from toolcourse.evals.audit.words import is_english
+
+    if not is_english(prose(answer)):
+        return Audit(NOT_JUDGED, answer, ())
+    reading = Reading(question, gather(question, results, lookup_failed), answer, calls)
+    spans = tuple(Span(start, end, answer[start:end], reason) for start, end, reason in reading.faults())
+    return Audit("unsupported" if spans else "supported" if reading.answered else "disclosed", answer, spans)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from toolcourse.evals.audit.text import figures, names, pattern
+from toolcourse.evals.audit.text import figures, names
+from toolcourse.evals.audit.words import pattern
 
 NOTHING = pattern(
     r"""^\W*(?:no|0|zero|nothing|none|null|not found)|(?:no|0) (?:\w+ ){0,2}(?:match\w*|results?|rows|
@@ -27,7 +28,7 @@ class Row:
     numbers: dict[str, float]
     foreign: bool
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Its values as prose. A true flag reads as its key."""
         shown = {k: v for k, v in self.fields.items() if v or type(v) in (int, float)}
@@ -49,12 +50,14 @@ class Evidence:
     lengths: list[int] = field(default_factory=list)
     ran_empty: bool = False
     failed: bool = False
+    called: bool = False
+    retried: bool = False
 
 
 def gather(question: str, results: Sequence[Mapping[str, Any]], lookup_failed: bool) -> Evidence:
     """Read every result once."""
     asked = {figure.label for figure in figures(question) if figure.kind == "id"}
-    evidence = Evidence(failed=lookup_failed)
+    evidence = Evidence(failed=lookup_failed, called=bool(results))
     answered = []
     for result in results:
         texts = list(_texts(result.get("content")))
@@ -63,6 +66,7 @@ def gather(question: str, results: Sequence[Mapping[str, Any]], lookup_failed: b
             evidence.errors.append(" ".join(texts))
             evidence.failed = True
         else:
+            evidence.retried = bool(evidence.errors)
             lengths: list[int] = []
             rows = [row for value in values for row in _rows(value, asked, lengths)]
             answered.append((rows, lengths, all(map(_is_empty, values))))

@@ -4,42 +4,44 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import combinations
 from math import isfinite, prod
 
 from toolcourse.evals.audit.evidence import Row, columns
-from toolcourse.evals.audit.text import Figure, figures, pattern
+from toolcourse.evals.audit.text import Figure, figures
+from toolcourse.evals.audit.words import vocabulary
 
 # With more operands than this, nearly any number is the sum or difference of two of them.
 OPERANDS = 10
-SUM = pattern(
-    r"""total\w*|combined|together|altogether|sum|both|plus|overall|between|in all|including|adds?|
-    comes? to|of \d+|with|so"""
+SUM = vocabulary("total combined together altogether sum plus overall including add come make both between with so")
+DIFFERENCE = vocabulary(
+    """more less fewer difference gap rise fall grow increase decrease drop change leave left remaining
+    above below short ahead exceed minus extra net spare higher lower cheaper warmer colder cooler longer
+    shorter earlier later save available outstanding owe free than up down over under by after"""
 )
-DIFFERENCE = pattern(
-    r"""more|less|fewer|differ\w*|gap|\w+er than|than|up|down|rose|fell|grew|increas\w+|decreas\w+|
-    drop\w*|ris\w+|chang\w+|left|leav\w+|remain\w*|above|below|over|under|short|ahead|behind|exceed\w*|
-    by|minus|after|extra|net|spare|higher|lower|cheaper|warmer|colder|cooler|longer|shorter|sav\w+|
-    available|outstanding|owe\w*"""
-)
-MEAN = pattern(r"averag\w+|mean|each|per|apiece")
-PRODUCT = pattern(r"costs?|worth|total\w*|times|convert\w*|rate|comes? to|get|equals?|at")
-ROUGHLY = pattern(
-    r"about|around|roughly|approx\w*|nearly|almost|close to|some|over|under|more than|less than"
-)
-EXCEPT = pattern(
-    r"outside|apart from|besides|except|exclud\w+|without|leaving out|not counting|others?|rest|else"
-)
-ARITHMETIC = pattern("|".join(cue.pattern for cue in (SUM, DIFFERENCE, MEAN, PRODUCT, EXCEPT)))
-# A word in a field's name, and the sizes of the larger units that prose gives it in.
-LARGER_UNITS = {
-    "cents?|pence|minor": (100,),
-    "ms|millis\\w*|g|grams|met(?:re|er)s|mb|gb": (1000,),
-    "s|secs?|seconds": (60, 3600),
-    "mins?|minutes": (60,),
-    "bytes": (1e3, 1e6, 1e9, 2**10, 2**20, 2**30),
+MEAN = vocabulary("average mean apiece each per")
+PRODUCT = vocabulary("cost worth total times convert rate come get equal at")
+EXCEPT = vocabulary("outside apart besides except excluding other rest else without")
+ROUGHLY = re.compile(r"(?:about|around|roughly|approx\w*|nearly|almost|close to|some|over|under|than|~)\W*$")
+# A unit in the answer, and how many of the result's units it may stand for.
+UNITS = {
+    r"%|per ?cent": (0.01,),
+    r"s\b|sec": (1000,),
+    r"min": (60, 60_000),
+    r"h\b|hr|hour": (60, 3600),
+    r"day": (24, 86_400),
+    r"[kmgt]i?b": (1e3, 1e6, 1e9, 2**10, 2**20, 2**30),
+    r"km|kilomet|kph": (1000, 1 / 1.609344),
+    r"mi\b|mile|mph": (1.609344,),
+    r"kg": (1000, 2.20462),
+    r"lb|pound": (1 / 2.20462,),
+    r"in\b|inch": (25.4, 2.54),
+    r"ft|feet": (0.3048,),
+    r"° ?f": (5 / 9,),
+    r"° ?c": (9 / 5,),
 }
+UNIT = re.compile("[ -]{0,3}(?:" + "|".join(f"({unit})" for unit in UNITS) + ")", re.IGNORECASE)
+SIZES = list(UNITS.values())
 
 
 class Numbers:
@@ -57,35 +59,26 @@ class Numbers:
             slack = max(slack, min(place / 2, figure.value / 10))
         elif rough:
             slack = figure.step * 0.99
-        at = bisect_left(self.values, figure.value - slack - 1e-9)
-        return at < len(self.values) and self.values[at] <= figure.value + slack + 1e-9
+        at = bisect_left(self.values, abs(figure.value) - slack - 1e-9)
+        return at < len(self.values) and self.values[at] <= abs(figure.value) + slack + 1e-9
+
+
+def conversions(figure: Figure, text: str) -> Iterator[Figure]:
+    """The figure in the other units that a result may have given it in."""
+    unit = UNIT.match(text, figure.end)
+    money = text.endswith(("$", "£", "€"), 0, figure.start)
+    for size in SIZES[(unit.lastindex or 1) - 1] if unit else (100,) if money else ():
+        offset = {5 / 9: -160 / 9, 9 / 5: 32}.get(size, 0)  # the two thermometers' zeros differ
+        yield figure._replace(value=figure.value * size + offset, step=figure.step * size)
 
 
 def returned(rows: Iterable[Row]) -> Iterator[float]:
-    """Every number in the rows, in the other units that prose is likely to use too."""
+    """Every number in the rows, and the minutes between a row's two times."""
     for row in rows:
         found = list(figures(row.text))
         yield from (figure.value for figure in found if figure.kind in ("number", "date"))
-        if len(times := [figure.value for figure in found if figure.kind == "time"]) == 2:
-            minutes = (times[1] - times[0]) % 720
-            yield from (minutes, *_converted(minutes, 60))
-        for key, number in row.numbers.items():
-            if 0 < abs(number) < 1:
-                yield number * 100
-            yield from (n for size in _unit_sizes(key) for n in _converted(number, size))
-
-
-@lru_cache(maxsize=1024)
-def _unit_sizes(key: str) -> tuple[float, ...]:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key)
-    return next((sizes for unit, sizes in LARGER_UNITS.items() if pattern(unit).search(words)), ())
-
-
-def _converted(number: float, size: float) -> tuple[float, ...]:
-    """135 minutes are 2.25 hours, and also 2 hours and 15 minutes."""
-    if size == 60 and number > size:
-        return number / size, number // size, number % size or number
-    return (number / size,) if number >= size / 2 or size == 100 else ()
+        if len(times := [figure.value for figure in found if figure.kind == "time"]) <= 4:
+            yield from (min(gap := (b - a) % 720, gap if len(times) == 2 else 720 - gap) for a, b in combinations(times, 2))
 
 
 def totals(rows: Sequence[Row]) -> Iterator[float]:
@@ -120,33 +113,26 @@ def bill(rows: Iterable[Row]) -> list[float]:
     return [sum(products)] if products else []
 
 
-def worked_out(operands: Sequence[float], wording: str, percent: bool, few: bool) -> Iterator[float]:
-    """What one step of arithmetic gives, for the operations that the wording names.
+def worked_out(operands: Sequence[float], words: set[str], few: bool) -> Iterator[float]:
+    """What one step of arithmetic gives, for the operations that the words name.
 
     With `few` numbers to choose from, sums and differences need no naming.
     """
-    adding, subtracting = (few or cue.search(wording) for cue in (SUM, DIFFERENCE))
-    averaging, multiplying = MEAN.search(wording), PRODUCT.search(wording)
+    adding, subtracting = few or words & SUM, few or words & DIFFERENCE
     for a, b in combinations(operands, 2):
-        if percent:
-            for part, whole in ((a, b), (b, a)):
-                if whole:
-                    yield 100 * (part - whole if subtracting else part) / whole
-                    yield 100 * part / whole
-        elif adding:
-            yield a + b
-        if subtracting:
-            yield a - b
-        if averaging and not percent:
-            yield (a + b) / 2
-        if (averaging or "times" in wording) and a and b:
-            yield max(a / b, b / a)
-        if multiplying and not percent:
-            yield a * b
-    if (whole := sum(operands)) and not percent:
-        if adding:
-            yield whole
-        if subtracting:
-            yield 2 * max(operands) - whole  # what the others leave of the largest
-        if EXCEPT.search(wording):
-            yield from (whole - part for part in operands)
+        yield from [a + b] if adding else []
+        yield from [a - b] if subtracting else []
+        yield from [(a + b) / 2] if words & MEAN else []
+        yield from [max(a / b, b / a)] if a and b and words & (MEAN | vocabulary("times")) else []
+        yield from [a * b] if words & PRODUCT else []
+    whole = sum(operands)
+    yield from [whole] if adding and operands else []
+    yield from [2 * max(operands) - whole] if subtracting and operands else []  # what the rest leave of it
+    yield from (whole - part for part in operands if words & EXCEPT)
+
+
+def shares(operands: Sequence[float]) -> Iterator[float]:
+    """Each number as a percentage of another, and the change from one to another."""
+    for a, b in combinations(operands, 2):
+        for part, whole in ((a, b), (b, a)):
+            yield from (100 * part / whole, 100 * (part - whole) / whole) if whole else ()
