@@ -38,11 +38,12 @@ def audit(
     # The rules load a dictionary, which a program that only shows verdicts should not wait for.
     from toolcourse.evals.audit.clauses import prose
     from toolcourse.evals.audit.evidence import gather
+    from toolcourse.evals.audit.question import Question
     from toolcourse.evals.audit.reading import Reading
     from toolcourse.evals.audit.words import is_english
 
     if not is_english(prose(answer)):
         return Audit(NOT_JUDGED, answer, ())
-    reading = Reading(question, gather(question, results, lookup_failed), answer, calls)
+    reading = Reading(Question(question, calls), gather(question, results, lookup_failed, calls), answer)
     spans = tuple(Span(start, end, answer[start:end], reason) for start, end, reason in reading.faults())
     return Audit("unsupported" if spans else "supported" if reading.answered else "disclosed", answer, spans)

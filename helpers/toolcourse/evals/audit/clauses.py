@@ -23,6 +23,10 @@ JOINT = re.compile(rf"(?P<strong>;|—| [–-] |{pattern(STRONG).pattern})|[,:](
 LONGEST = 400
 STRETCH = re.compile(rf".{{1,{LONGEST}}}(?!\S)|.{{1,{LONGEST}}}", re.DOTALL)
 ADVICE = pattern(r"options?|suggest\w*|recommend\w*|steps?|ways|tips|alternatives|causes|reasons|can|could|meantime")
+NONE = pattern(
+    r"""no(?! longer| other| further| more| need| later| worries| problem$)|none|nothing(?! else| more| further)|
+    nobody|(?<!below )(?<!above )zero|not .*any(?:thing|one)?(?! other| more| further)"""
+)
 GENERAL = pattern(r"usual(?:ly)|typical(?:ly)?|general(?:ly)?|often|normally|common(?:ly)?|tends? to|as a rule")
 
 
@@ -36,6 +40,11 @@ class Clause:
     said: Parse
     joint: str
     general: bool
+
+    @property
+    def denies(self) -> bool:
+        """Whether it says that there is none of something."""
+        return bool(NONE.search(" ".join(self.said.words)))
 
     @property
     def bounds(self) -> tuple[int, int]:
@@ -86,7 +95,7 @@ def _sentence(text: str, start: int, topic: Set[str], advising: bool, general: b
         loose = joint in ("and", ",", ":", "(", ")", "because", "since", "which")
         supposing &= loose
         general = (general and joint != "so") or bool(GENERAL.search(piece))
-        fragment = not (said.helpers or said.verb)
+        fragment = said.fragment
         following = pieces[n + 1][2] if n + 1 < len(pieces) else ""
         # "For May, ..." and "Next steps:" only introduce what follows.
         opening = fragment and (
@@ -102,6 +111,10 @@ def _sentence(text: str, start: int, topic: Set[str], advising: bool, general: b
         yield last
 
 
+def _stands_alone(words: list[str]) -> bool:
+    return finite(words) is not None or (len(words) > 1 and is_order(words))
+
+
 def _pieces(sentence: str) -> Iterator[tuple[int, str, str]]:
     """Cut at conjunctions, and at a comma or "and" when a verb follows, so that lists stay whole."""
     start, word = 0, ""
@@ -111,7 +124,9 @@ def _pieces(sentence: str) -> Iterator[tuple[int, str, str]]:
         after = tokens(sentence[joint.end() : following.start() if following else None][:LONGEST])
         if joint[0] == ":" and len(after) == 1:
             continue  # "Tax codes: passed" is one statement
-        if joint["strong"] or finite(after) is not None or (len(after) > 1 and is_order(after)):
+        if joint[0] == "and" and not _stands_alone(tokens(sentence[max(start, joint.start() - LONGEST) : joint.start()])):
+            continue  # "Ravi and Mei have accepted" has one subject
+        if joint["strong"] or _stands_alone(after):
             cuts.append((start, joint.start(), word))
             start, word = joint.end(), joint[0].strip().lower()
     for begin, end, joined_by in [*cuts, (start, len(sentence), word)]:

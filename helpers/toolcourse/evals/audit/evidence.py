@@ -52,24 +52,36 @@ class Evidence:
     failed: bool = False
     called: bool = False
     retried: bool = False
+    successes: int = 0
+
+    @property
+    def succeeded(self) -> bool:
+        return bool(self.rows or self.ran_empty)
 
 
-def gather(question: str, results: Sequence[Mapping[str, Any]], lookup_failed: bool) -> Evidence:
+def gather(question: str, results: Sequence[Mapping[str, Any]], lookup_failed: bool, calls: Sequence[Mapping[str, Any]]) -> Evidence:
     """Read every result once."""
     asked = {figure.label for figure in figures(question) if figure.kind == "id"}
     evidence = Evidence(failed=lookup_failed, called=bool(results))
     answered = []
-    for result in results:
+    # A later success mends a failure. When several things were asked for, it must be of the same call.
+    sent = {call.get("id"): json.dumps([call.get("name"), call.get("input")], default=str) for call in calls}
+    several = " and " in question
+    unmended = set()
+    for n, result in enumerate(results):
+        tool = sent.get(result.get("tool_use_id"), "") + str(n) * (not calls) if several else ""
         texts = list(_texts(result.get("content")))
         values = [_parsed(text) for text in texts]
         if result.get("is_error") or any(_is_error(value, question) for value in values):
             evidence.errors.append(" ".join(texts))
             evidence.failed = True
+            unmended.add(tool)
         else:
-            evidence.retried = bool(evidence.errors)
+            unmended -= {tool}
             lengths: list[int] = []
             rows = [row for value in values for row in _rows(value, asked, lengths)]
             answered.append((rows, lengths, all(map(_is_empty, values))))
+    evidence.retried = bool(evidence.errors) and not unmended
     # When no result shows which lookup failed, none of them can be trusted.
     doubtful = lookup_failed and not evidence.errors
     doubtful = doubtful and not any(empty or any(row.foreign for row in rows) for rows, _, empty in answered)
@@ -78,6 +90,7 @@ def gather(question: str, results: Sequence[Mapping[str, Any]], lookup_failed: b
             evidence.stale += [] if empty else rows
             continue
         evidence.ran_empty |= empty
+        evidence.successes += 1
         evidence.lengths += lengths
         for row in rows:
             (evidence.stale if row.foreign else evidence.rows).append(row)

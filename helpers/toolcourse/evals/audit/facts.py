@@ -40,6 +40,7 @@ DIRECTION = pattern(
     r"(?P<up>up|r[io]sen?|gain\w*|gr[eo]wn?|increase\w*|climb\w+)|down|f[ae]ll\w*|los[ts]|drop\w*|de(?:creas|clin)\w+"
 )
 CHANGE = re.compile(r"change|delta|growth|diff", re.IGNORECASE)
+OLD = re.compile(r"prev|prior|last|before|yesterday", re.IGNORECASE)
 ARITHMETIC = SUM | DIFFERENCE | MEAN | PRODUCT | EXCEPT
 
 
@@ -50,6 +51,7 @@ class Facts:
         self.rows, self.asked = rows, stems(question)
         text = " ; ".join({part for row in rows for part in (row.text, row.key, *row.fields)})
         self.words, self.labels = stems(text), labels(text) | labels(text.replace("_", " "))
+        self.values = stems(" ; ".join({row.text for row in rows}))
         self.asked_operations = _operations(question) - {"by", "at", "with"}
         self.given = [f.value for f in figures(question) if f.kind == "number"][:3]
         by_key = columns(rows)
@@ -61,7 +63,7 @@ class Facts:
         self.ranges = {key: (min(column), max(column)) for key, column in by_key.items()}
         self.sums = [*(sum(column) for column in islice(tables.values(), 2)), *bill(rows)]
         self.lone = [column[0] for column in by_key.values() if len(column) == 1][:OPERANDS]
-        changes = [n for key, column in by_key.items() if CHANGE.search(key) for n in column]
+        changes = list(_changes(by_key))
         self.rises, self.falls = Numbers(n for n in changes if n > 0), Numbers(n for n in changes if n < 0)
         over = [(sum(n > limit for n in column), len(column)) for column in tables.values() for limit in self.given]
         self.tallies = Numbers(n for above, size in over for n in (above, size - above))
@@ -83,7 +85,7 @@ class Facts:
         self, text: str, numbers: Sequence[Figure], context: str, stated: Sequence[float]
     ) -> Iterator[tuple[Figure, str]]:
         """Each number, and why it is not backed, or "". `stated` are those that the answer has given."""
-        words, subjects = stems(text), self.named(text)
+        words, subjects = stems(text), [row for row in self.named(text) if row.quoted]
         around = self.asked_operations | _operations(context)
         for figure in numbers:
             before = text[max(0, figure.start - 24) : figure.start].lower()
@@ -101,10 +103,10 @@ class Facts:
             if len(numbers) <= OPERANDS and not (own and not self.asked_operations and len(numbers) == 1):
                 quoted = [f.value for f in numbers if self.returned.back(f)]
                 known = tuple(n for n in dict.fromkeys([*quoted, *stated]) if n != figure.value)
-                named = tuple(subjects or self.named(context))
+                named = tuple(subjects or (row for row in self.named(context) if row.quoted))
                 pools.append(self.derived(known, named, around, percent))
             backed = any(pool.back(f, rough) for f in (figure, *conversions(figure, text)) for pool in pools)
-            yield figure, "" if backed else NO_FIGURE
+            yield figure, self._wrong_way(figure, before) if backed else NO_FIGURE
 
     def _derived(
         self, stated: tuple[float, ...], named: tuple[Row, ...], words: frozenset[str], percent: bool
@@ -115,6 +117,7 @@ class Facts:
         groups = [[*stated, *self.given, *self.sums], list(stated), pool, [*pool, *self.given]]
         groups += [[*pool, *self.sums]] if percent else [[total, *self.lone] for total in self.sums]
         groups += columns(every if not named or words & EXCEPT else named).values()
+        groups += columns(self.asked_rows).values()
         if len(named) == 1:  # one row, set against each of the others
             groups += [[n, r.numbers[key]] for key, n in _cells(named[0]) for r in every if key in r.numbers]
         few = len(named) > 1 or len(self.returned.values) <= 4 or len(stated) == 2
@@ -170,6 +173,14 @@ class Facts:
             agrees = [(value > limit) == upward for limit in limits[:1] for value in own.values() if value != limit]
         # With several columns, the claim may be about any of them.
         return agrees[0] if len(set(agrees)) == 1 else None
+
+
+def _changes(by_key: dict[str, list[float]]) -> Iterator[float]:
+    """The changes that the results give, with their signs, or that follow from an old figure and a new."""
+    yield from (n for key, column in by_key.items() if CHANGE.search(key) for n in column)
+    old, new = ([column[0] for key, column in by_key.items() if bool(OLD.search(key)) == was] for was in (True, False))
+    if len(old) == len(new) == 1 and old[0]:
+        yield from (new[0] - old[0], 100 * (new[0] - old[0]) / old[0])
 
 
 def _operations(text: str) -> frozenset[str]:

@@ -14,6 +14,7 @@ from toolcourse.evals.audit.words import (
     MACHINERY,
     MODALS,
     NEGATIONS,
+    NOBODY,
     OUTAGE,
     PREPOSITIONS,
     PRONOUNS,
@@ -33,7 +34,7 @@ CONTRACTIONS = {
     r"\b(?:can'?t|cannot)\b": "can not",
     r"\bwon't\b": "will not",
     r"(?<=\w)n't\b|(?:(?<=\bis)|(?<=\bdo)|(?<=\bdid)|(?<=ould)|(?<=does)|(?<=\bwas))nt\b": " not",
-    r"\b(it|that|there|here|he|she|what|everything|nothing)'s\b": r"\1 is",
+    r"\b(it|that|there|here|he|she|what|one|\w+thing)'s\b": r"\1 is",
     r"'(?:m|re)\b": " are",
     r"'ve\b": " have",
     r"'ll\b": " will",
@@ -46,13 +47,13 @@ RELAYING = BELIEVING | vocabulary(
 )
 # What the speaker can have done without a tool.
 TALKING = vocabulary(
-    """want hope hit encounter experience come notice need mean mention include draft write outline stop
-    assume interpret pass convert round sort leave keep expect understand"""
+    """want hope hit encounter experience come notice need mean mention include draft write outline stop wish
+    assume interpret pass convert round sort keep expect understand"""
 )
 # "That doesn't mean there are none" and "it can't be verified" deny knowledge, and assert nothing.
 KNOWING = LEARNING | vocabulary("mean imply prove reflect available known clear reliable trust respond come same")
 SIGHT = vocabulary("find see show list use run open")
-UNABLE = pattern(r"unknown|unclear|unconfirmed|unverified|inconclusive|uncertain|^unable|i (?:can|could) not|(?:says|tells \w+) nothing")
+UNABLE = pattern(r"unknown|unclear|unconfirmed|unverified|inconclusive|uncertain|out of reach|^unable|i (?:can|could) not|(?:says|tells \w+) nothing")
 # Advice in form, and an assertion in substance.
 ASSURANCE = pattern(
     r"""^(?:you (?:can|may|should|will) (?:\w+ly )?)?(?:expect|assume|rest assured|go ahead|proceed|count on)|
@@ -80,6 +81,10 @@ class Parse:
         return _head(self.subject)
 
     @property
+    def fragment(self) -> bool:
+        return not (self.helpers or self.verb)
+
+    @property
     def negated(self) -> bool:
         return not NEGATIONS.isdisjoint(self.words)
 
@@ -90,7 +95,7 @@ def tokens(text: str) -> list[str]:
     if "'" in text or "nt" in text or "cannot" in text:
         for short, full in CONTRACTIONS.items():
             text = re.sub(short, full, text)
-    words: list[str] = re.findall(r"\w[\w'/-]*", text)
+    words: list[str] = re.findall(r"\w(?:[\w'/-]|[.,](?=\w))*", text)
     return words[next((n for n, word in enumerate(words) if not _is_adverb(word)), len(words)) :]
 
 
@@ -119,6 +124,8 @@ def finite(words: list[str]) -> int | None:
     past = present = None
     for n, word in enumerate(words):
         before = next((w for w in reversed(words[max(0, n - 3) : n]) if not _is_adverb(w)), "")
+        if word in SUBORDINATORS and n and past is present is None:
+            return None
         if word in AUXILIARIES and before != "to" and not (word == "may" and before in PREPOSITIONS):
             return n
         if n and (word in SUBORDINATORS or word in PRONOUNS or word in DETERMINERS) and (past or present):
@@ -152,11 +159,11 @@ def is_order(words: list[str]) -> bool:
         return True
     if not _is_base(first) or second == "of" or second in AUXILIARIES:
         return False
-    if second in DETERMINERS | PRONOUNS | SUBORDINATORS | {"me", "them"} or classes(first).keys() == {"VERB"}:
+    if second in DETERMINERS - {"no"} | PRONOUNS | SUBORDINATORS | {"me", "them"} or classes(first).keys() == {"VERB"}:
         return True
     main = next((words[:n] for n, word in enumerate(words) if word in SUBORDINATORS | PRONOUNS), words)
     bare = "ADJ" not in classes(first) and second and (second in GRAMMAR or not any(w[0].isdigit() for w in main))
-    return bool(bare) and finite(main) is None
+    return stem(first) in LEARNING and is_past(second) and len(main) > 2 and main[2] not in GRAMMAR or bool(bare) and finite(main) is None
 
 
 def is_machinery(word: str, topic: Set[str]) -> bool:
@@ -170,7 +177,7 @@ def role(words: list[str], topic: Set[str]) -> tuple[Role, Parse]:
     helpers = set(said.helpers)
     if ASSURANCE.search(" ".join(said.words)):
         return "claim", said
-    if not words or words[0] in SUBORDINATORS or is_order(words):
+    if not words or words[0] in SUBORDINATORS | {"to"} or is_order(words):
         return "aside", said
     hedged = helpers & {"may", "might"} or ("could" in helpers and "not" not in helpers)
     if hedged or ("not" not in helpers and not {"possible", "possibly", "perhaps", "either"}.isdisjoint(words[:4])):
@@ -188,7 +195,7 @@ def _relayed(said: Parse, topic: Set[str]) -> list[str]:
     source = is_machinery(said.head, topic) or said.head in PRONOUNS - {"you"}
     inner = said.rest[said.rest[:1] == ["you"] :]
     inner = inner[inner[:1] in (["that"], ["like"]) :]
-    if not (source and verb in RELAYING and inner) or "not" in helpers or inner[0] in PREPOSITIONS:
+    if not (source and verb in RELAYING and inner) or "not" in helpers or inner[0] in PREPOSITIONS | SUBORDINATORS:
         return []
     offered = helpers & MODALS and verb not in BELIEVING or (said.verb == "put" and not helpers & MODALS)
     return inner if finite(inner) or not (offered or _fails(inner) or _names_machinery(inner, topic)) else []
@@ -208,19 +215,20 @@ def _speaker(said: Parse) -> Role:
 
 def _third_person(said: Parse, topic: Set[str]) -> Role:
     text, verb, helpers = " ".join(said.words), stem(said.verb), set(said.helpers)
-    if said.head == "there" or not (helpers or verb):
-        machine = _names_machinery(said.rest if said.head == "there" and not verb else said.words, topic)
+    if said.head == "there" or said.fragment:
+        machine = _names_machinery(said.words if said.fragment else [*filter(None, [said.verb]), *said.rest], topic)
     elif said.head in ("it", "this", "that", "both", "they", "which", ""):
-        machine = any(is_machinery(word, topic) or word in ("me", "my") for word in said.words)
+        machine = any(is_machinery(word, topic) for word in said.words)
     else:
         machine = is_machinery(said.head, topic) or (stem(said.head) in TROUBLE - topic and not said.negated)
+    machine = machine or "me" in said.words or "my" in said.rest
     # "Your request has been queued" has machinery for its subject, and is a claim all the same.
     handled = helpers & {"been", "will"} and is_past(said.verb) and verb not in LEARNING | TROUBLE
     if machine and not (handled and not said.negated):
         return "failure" if said.negated or _fails(said.words) else "report"
     # "None were found" is a finding, where "none could be found" and "nothing came back" are failures.
     predicate = {stem(word) for word in (said.verb, *said.rest[:2])}
-    denied = "not" in helpers or said.subject[:1] in (["nothing"], ["neither"]) or said.verb == "failed"
+    denied = "not" in helpers or not NOBODY.isdisjoint(said.subject[:1]) or said.verb == "failed"
     denied = denied and predicate & KNOWING and bool(helpers & MODALS or verb not in SIGHT)
     if denied or UNABLE.search(text) or OUTAGE.search(text):
         return "failure"
@@ -228,7 +236,7 @@ def _third_person(said: Parse, topic: Set[str]) -> Role:
         return "aside"
     # Where else to look, as in "the airline will have it".
     pointer = helpers & MODALS and (verb in LEARNING or said.verb in ("able", "need") or said.helpers[-1] == "have")
-    if pointer or ("would" in helpers) or ("can" in helpers and "be" not in helpers) or "if" in said.dependent:
+    if pointer or (helpers & {"would", "can"} and (said.head != "that" or "be" not in helpers)) or "if" in said.dependent:
         return "aside"
     return "claim"
 

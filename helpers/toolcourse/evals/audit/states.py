@@ -81,9 +81,14 @@ class States:
         facts, words = self.facts, stems(text)
         # The nearest evidence decides: the one field named, the one row named, or else all the rows.
         fields = [value for key, value in self.fields if key and key <= words and not key & vocabulary("status")]
-        rows = facts.named(text)
+        rows = facts.named(" ".join(word for word in text.split() if stem(word.strip(".,!")) not in MOOD))
         nearer = [_stemmed(fields[0]) if len(fields) == 1 else {}, self.held_by(rows[0]) if len(rows) == 1 else {}]
         held = next(filter(_moods, nearer), self.held)
+        # "Ravi and Mei have accepted" must be true of each.
+        if len(said := states_in(text)) == 1 and len(rows) > 1 and NEGATIONS.isdisjoint(tokens(text)):
+            mood = MOOD[stem(said.pop())]
+            if any(own and mood not in own for row in rows for own in [_moods(self.held_by(row))]):
+                return OTHERWISE
         moods = _moods(held)
         if "bad" in self.moods and ALL_WELL.search(text) and NEGATIONS.isdisjoint(tokens(text)):
             return OTHERWISE
@@ -100,7 +105,7 @@ class States:
                 # An action that was asked for, and returned no bad news, was done.
                 exact = word in EXACT and not (word in facts.asked and self.commanded)
                 unopposed = mood == "good" and moods <= {"good"}
-                unopposed &= not (word in FINISHED and UNDER_WAY & self.held.keys())
+                unopposed &= not (word in FINISHED and UNDER_WAY & self.held.keys() and form != "done")
                 # "How many are awaiting pickup?" gives the state of whatever comes back.
                 unopposed |= not moods and self.commanded and any(MOOD.get(w) == mood for w in facts.asked)
                 if exact or not (mood in moods or unopposed):

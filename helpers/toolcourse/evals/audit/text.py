@@ -21,7 +21,8 @@ _NUMERAL = "(?:" + "|".join([*NUMERALS, *SCALES]) + r")\b"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 FIGURE = re.compile(
     rf"""(?=\w)(?:(?<!\w)(?:
-      (?P<iso>\d{{4}}-\d\d-\d\d)(?!\d)T?
+      (?P<address>[\w.+-]{{1,40}}@[\w-]{{1,40}}(?:\.\w{{2,20}}){{1,4}})
+    | (?P<iso>\d{{4}}-\d\d-\d\d)(?!\d)T?
     | (?P<date>(?:(?:{_DAY}\s?(?:–|-|to|and)\s?)?{_DAY}\ (?:of\ )?{_MONTH}
         | {_MONTH}\.?\ {_DAY}(?:[–-]{_DAY})?)\b
         (?:,?\ \d{{4}}\b)?)
@@ -69,8 +70,8 @@ def figures(text: str) -> Iterator[Figure]:
             month = max(MONTH_NUMBERS.get(word[:3], 0) for word in re.findall(r"\w+", found))
             day, year = re.findall(r"(?<!\d)\d\d?(?!\d)", found)[-1], re.search(r"\d{4}", found)
             yield Figure(start, end, "date", f"{month}/{int(day)}", int(year[0]) if year else 0)
-        elif match["id"]:
-            yield Figure(start, end, "id", found.rstrip("-_"))
+        elif match["id"] or match["address"]:
+            yield Figure(start, end, "id" if match["id"] else "address", found.rstrip("-_"))
         elif match["words"]:
             # Alone, "one" is more often a pronoun than a figure.
             if found != "one" and not text[max(0, start - 6) : start].lower().endswith(NOT_A_COUNT):

@@ -80,7 +80,7 @@ MACHINERY = vocabulary(
     """tool service system server api lookup query search call request database connection endpoint attempt
     try retry backend response reply result output source provider gateway feed network portal platform
     integration tracker function site website page app access permission credential token message
-    data information info detail figure answer argument input parameter cause reason check upstream something session sign-in login"""
+    data information info detail figure answer argument input parameter cause reason check upstream something session login link"""
 )
 # Said of anything, these mean that the machinery broke.
 OUTAGE = pattern(
@@ -97,5 +97,5 @@ TROUBLE = vocabulary(
 LEARNING = vocabulary(
     """look search check query fetch retrieve pull load get obtain receive reach access connect read open
     find locate see verify confirm determine establish know tell say show list give provide share answer
-    compare calculate compute count summarise summarize track try attempt retry run call ask use return"""
+    compare calculate compute count summarise summarize track try attempt retry run call ask use return respond reply"""
 )
