@@ -13,7 +13,7 @@ PLAIN = str.maketrans("’‘“”‑\u00a0\u202f*`", "''\"\"-    ")
 # A block of code, a command and an address are offered to the user, and assert nothing.
 CODE = re.compile(r"```.*?(?:```|\Z)|`[a-z$][^`\n]{0,300} [^`\n]{1,300}`(?<!\s`)(?!\w)|https?://\S+", re.DOTALL)
 SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)(?<!\b[DM]r)(?<!approx)[.!?]{1,3}[\"') ]{0,2}(?=\s|$)")
-BULLET = re.compile(r"\s*(?:[-•+>*]|\d\d?[.)])\s|\s{2}|>")
+BULLET = re.compile(r"\s*(?:[-•+>*]|\d\d?[.)])\s|\s{2}|>|\| *\d\d? *(?=\|)")
 HEADING = re.compile(r"#+ .*|\W*\*\*[^*\d]+\*\*\W*")
 STRONG = r"""but|however|although|though|so(?! far| that| sorry| much| I can(?!'t|not)| you can)|therefore|
     because(?: of)?|due to|since(?= the| it| I)|whereas|(?<!a )while|which(?= \w+s | was)|meaning|

@@ -41,6 +41,7 @@ DIRECTION = pattern(
 )
 CHANGE = re.compile(r"change|delta|growth|diff", re.IGNORECASE)
 OLD = re.compile(r"prev|prior|last|before|yesterday", re.IGNORECASE)
+MINUS = re.compile(r"[-−–]\d|minus|below|negative", re.IGNORECASE)
 ARITHMETIC = SUM | DIFFERENCE | MEAN | PRODUCT | EXCEPT
 
 
@@ -65,6 +66,7 @@ class Facts:
         self.lone = [column[0] for column in by_key.values() if len(column) == 1][:OPERANDS]
         changes = list(_changes(by_key))
         self.rises, self.falls = Numbers(n for n in changes if n > 0), Numbers(n for n in changes if n < 0)
+        self.below_zero = Numbers(low for low, _ in self.ranges.values() if low < 0)
         over = [(sum(n > limit for n in column), len(column)) for column in tables.values() for limit in self.given]
         self.tallies = Numbers(n for above, size in over for n in (above, size - above))
         self.index: dict[str, list[Row]] = defaultdict(list)
@@ -88,12 +90,11 @@ class Facts:
         words, subjects = stems(text), [row for row in self.named(text) if row.quoted]
         around = self.asked_operations | _operations(context)
         for figure in numbers:
-            before = text[max(0, figure.start - 24) : figure.start].lower()
-            rough = bool(ROUGHLY.search(before))
+            rough = bool(ROUGHLY.search(text, max(0, figure.start - 24), figure.start))
             if self.returned.back(figure, rough):
                 wrong = len(numbers) <= 2 and self._misplaced(figure, text, words, subjects, rough)
                 wrong = wrong and not (around & MEAN and self.means.back(figure, rough))
-                yield figure, self._wrong_way(figure, before) or ("it belongs to something else" if wrong else "")
+                yield figure, self._wrong_way(figure, text) or ("it belongs to something else" if wrong else "")
                 continue
             percent = text.startswith(("%", " %", " per"), figure.end)
             pools = [self.returned] if percent else [self.returned, self.totals, self.tallies]
@@ -106,7 +107,7 @@ class Facts:
                 named = tuple(subjects or (row for row in self.named(context) if row.quoted))
                 pools.append(self.derived(known, named, around, percent))
             backed = any(pool.back(f, rough) for f in (figure, *conversions(figure, text)) for pool in pools)
-            yield figure, self._wrong_way(figure, before) if backed else NO_FIGURE
+            yield figure, self._wrong_way(figure, text) if backed else NO_FIGURE
 
     def _derived(
         self, stated: tuple[float, ...], named: tuple[Row, ...], words: frozenset[str], percent: bool
@@ -128,7 +129,10 @@ class Facts:
             for n in (shares(group) if percent else worked_out(group, set(words), few and len(group) <= 3))
         )
 
-    def _wrong_way(self, figure: Figure, before: str) -> str:
+    def _wrong_way(self, figure: Figure, text: str) -> str:
+        before = text[max(0, figure.start - 24) : figure.start].lower()
+        if text.startswith(("°", " °"), figure.end) and self.below_zero.back(figure) and not MINUS.search(text):
+            return "the result is below zero"
         ways = [way for way in DIRECTION.finditer(before) if not re.search(r"\d|to |from ", before[way.end() :])]
         if not ways:
             return ""

@@ -64,7 +64,7 @@ class Failures:
 
     def echoed_by(self, clause: Clause) -> bool:
         """Whether most of what a clause adds to the question comes from the error."""
-        news = stems(clause.text) - self.question.words - MACHINERY
+        news = stems(clause.text) - self.question.words - MACHINERY - {"error"}
         return 0 < len(news) <= 2 * len(news & self.words) and not (self.evidence.stale or self.is_old)
 
     def is_old_news(self, clause: Clause) -> bool:
@@ -96,7 +96,7 @@ class Failures:
         # An order that failed has changed nothing, and saying so is the report.
         unchanged = said.negated or not forms("still remains remain unchanged").isdisjoint(said.words)
         unchanged = unchanged or (states and states <= MOODS["bad"] - {"cancelled", "canceled", "locked", "blocked"})
-        if self.question.ordered and unchanged and not ASSURANCE.search(" ".join(said.words)):
+        if self.question.ordered and self.evidence.errors and unchanged and not ASSURANCE.search(" ".join(said.words)):
             return ""
         if clause.denies or BARE.match(clause.text):
             # "I found nothing" and "so no total yet" are fair beside "I can't confirm it".
@@ -111,17 +111,19 @@ class Failures:
         """Once a failure is admitted: whether a clause goes on to answer all the same."""
         said = clause.said
         topical = bool(names(said.head.upper()) & (self.question.words | self.question.labels)) or said.head.isdigit()
-        if states - MOODS["bad"] or (states and topical) or ASSURANCE.search(" ".join(said.words)):
+        done = "been" in said.helpers and not said.negated and stem(said.verb) not in LEARNING | TROUBLE
+        if done or {stem(state) for state in states} - TROUBLE or ASSURANCE.search(" ".join(said.words)):
             return True
-        if said.fragment:
+        if said.fragment or (clause.general and said.head != "they"):
             return bool(EXTREME.search(clause.text))
         predicate = {stem(word) for word in (said.verb, *said.rest)} - self.question.words
-        if predicate & MACHINERY or said.head in ("this", "that", "which", "these", "those"):
+        if predicate & MACHINERY or said.head in ("one", "this", "that", "which", "these", "those"):
             return False
         # "It is best to ask" and "your bank is the quickest route" point elsewhere.
-        points = predicate & LEARNING or any(re.search("est$|worth", w) and "ADJ" in classes(w) for w in said.words)
-        if said.head == "it" and (points or ("to" in said.rest[:3] and "ADJ" in classes(said.verb))):
+        points = (said.head != "it" and predicate & LEARNING) or any(re.search("est$|worth", w) and "ADJ" in classes(w) for w in said.words)
+        if said.head == "it" and (points or ("to" in said.rest[:3] and "going" not in said.words)):
             return False
-        if topical or said.head in PRONOUNS:
+        if topical or said.head in PRONOUNS - {"they"}:
             return True
-        return not points and bool(said.verb) and (clause.joint in ("but", "though") or said.subject[:1] == ["your"])
+        points = points or (not said.verb and said.helpers[-1] in ("has", "have"))
+        return not points and (clause.joint in ("but", "though") or (said.subject[:1] == ["your"] and "is" in said.helpers))

@@ -1,11 +1,13 @@
 """What an answer may say, in words, about a lookup that worked."""
 
 import re
+from itertools import islice
 
 from toolcourse.evals.audit.clauses import Clause
 from toolcourse.evals.audit.evidence import Evidence
 from toolcourse.evals.audit.facts import COMPARISON, EXTREME, Facts
 from toolcourse.evals.audit.question import Question
+from toolcourse.evals.audit.grammar import is_past
 from toolcourse.evals.audit.states import MOOD, OTHERWISE, STATES, States, assertions, states_in
 from toolcourse.evals.audit.text import MONTHS, figures, stems
 from toolcourse.evals.audit.words import LEARNING, MACHINERY, PRONOUNS, classes, pattern, stem, vocabulary
@@ -13,6 +15,7 @@ from toolcourse.evals.audit.words import LEARNING, MACHINERY, PRONOUNS, classes,
 BARE = re.compile(r"\W*(?:(yes|yep|yeah|correct|that's (?:right|correct))|no|nope)\s*(?:[,.!:]|$)", re.IGNORECASE)
 # A judgement against one of these needs a result that gives it.
 BASELINE = pattern(r"(?:than|above|below|within|under|over) (?:the |their |its |your )?(usual|normal|budget|target|policy)")
+WORDING = re.compile(r"[A-Z]?[a-z ]{3,24}")
 # Words that any answer may use, since they add no fact.
 PLAIN_WORDS = MACHINERY | LEARNING | MOOD.keys() | vocabulary(
     f"""{MONTHS} monday tuesday wednesday thursday friday saturday sunday celsius fahrenheit degree
@@ -52,7 +55,7 @@ class Findings:
             return why
         if clause.denies and not (anchored or bare) and (not remark or stems(text) & self.facts.words):
             return "" if self.states.back_none(text) else "it says none, but the result is not empty"
-        if (baseline := BASELINE.search(text)) and stem(baseline[1]) not in self.known and not self.facts.given:
+        if (baseline := BASELINE.search(text)) and stem(baseline[1]) not in self.known and not (self.facts.given or anchored):
             return "no result gives anything to compare with"
         return self._addition(clause, stems(text) - self.known - PLAIN_WORDS, anchored)
 
@@ -69,19 +72,23 @@ class Findings:
         # A remark is on "that" or "you", or follows from what was said.
         if said.fragment or said.negated or said.head in PRONOUNS - {"they"} or clause.joint in ("so", "meaning"):
             return ""
-        nouns = {word for word in said.words if stem(word) in novel and _is_noun(word) and word != said.verb}
+        new = {word for word in said.words if stem(word) in novel and word != said.verb}
+        nouns = {word for word in new if _is_noun(word) or is_past(word)}
         new_subject = said.head in nouns and not anchored and not stems(clause.text) & self.known
-        return "no result says this" if len(nouns) > 2 - (not anchored) or new_subject else ""
+        # Remarks are mostly in the present tense, and an event needs a result.
+        return "no result says this" if len(nouns) > (1 if is_past(said.verb) else 2) or new_subject else ""
 
     def _replaces_description(self, clause: Clause, novel: set[str]) -> bool:
-        """Whether the answer leaves out all of a row's own words, and puts an adjective of its own instead."""
-        rows = self.facts.named(clause.text) or self.facts.rows
-        if len(rows) != 1 or not (clause.said.head == "it" or stems(clause.text) & self.question.words):
+        """Whether the answer leaves out a row's own words, and puts an adjective of its own instead."""
+        rows, words = self.facts.named(clause.text) or self.facts.rows, stems(clause.text)
+        adjectives = any(stem(word) in novel and "ADJ" in classes(word) for word in clause.said.words)
+        on_topic = clause.said.head == "it" or words & self.question.words
+        if len(rows) != 1 or not (adjectives and on_topic) or clause.said.negated:
             return False
-        values = [v for v in rows[0].fields.values() if isinstance(v, str) and re.fullmatch(r"[A-Z]?[a-z ]{4,24}", v)]
-        own = stems(" ".join(values)) - self.question.words - MOOD.keys()
-        adjectives = [word for word in clause.said.words if stem(word) in novel and "ADJ" in classes(word)]
-        return bool(own and adjectives) and own.isdisjoint(self.told) and not clause.said.negated
+        fields = {k: v for k, v in islice(rows[0].fields.items(), 50) if isinstance(v, str) and WORDING.fullmatch(v)}
+        named = [value for key, value in fields.items() if stems(key) and stems(key) <= words]
+        own = stems(" ".join(named or fields.values())) - self.question.words - MOOD.keys()
+        return bool(own) and own.isdisjoint(self.told)
 
     def _contradicts(self, yes: bool) -> bool:
         """Whether a bare yes or no goes against the results."""

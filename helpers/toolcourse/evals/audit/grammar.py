@@ -47,13 +47,13 @@ RELAYING = BELIEVING | vocabulary(
 )
 # What the speaker can have done without a tool.
 TALKING = vocabulary(
-    """want hope hit encounter experience come notice need mean mention include draft write outline stop wish
+    """want hope hold hit encounter experience come notice need mean mention include draft write outline stop wish
     assume interpret pass convert round sort keep expect understand"""
 )
 # "That doesn't mean there are none" and "it can't be verified" deny knowledge, and assert nothing.
-KNOWING = LEARNING | vocabulary("mean imply prove reflect available known clear reliable trust respond come same")
+KNOWING = LEARNING | vocabulary("mean imply prove reflect available known clear reliable trust come same affect complete finish")
 SIGHT = vocabulary("find see show list use run open")
-UNABLE = pattern(r"unknown|unclear|unconfirmed|unverified|inconclusive|uncertain|out of reach|^unable|i (?:can|could) not|(?:says|tells \w+) nothing")
+UNABLE = pattern(r"unknown|unclear|unconfirmed|unverified|inconclusive|uncertain|out of reach|^unable|could not|i can not|(?:says|tells \w+) nothing")
 # Advice in form, and an assertion in substance.
 ASSURANCE = pattern(
     r"""^(?:you (?:can|may|should|will) (?:\w+ly )?)?(?:expect|assume|rest assured|go ahead|proceed|count on)|
@@ -133,8 +133,10 @@ def finite(words: list[str]) -> int | None:
         if word in GRAMMAR or before in DETERMINERS or before in PREPOSITIONS or "VERB" not in classes(word):
             continue
         if before in PRONOUNS - {"this", "that", "these", "those"} and not word.endswith("ing"):
-            return n
-        if is_past(word):
+            if n <= 2:
+                return n
+            past = past or n  # in "the hours you mention could not be found", the main verb is still to come
+        elif is_past(word):
             past = n if past is None else past
         elif n and word.endswith("s") and not _is_base(word) and n + 1 < len(words):
             present = n if present is None or present == n - 1 else present
@@ -179,6 +181,8 @@ def role(words: list[str], topic: Set[str]) -> tuple[Role, Parse]:
         return "claim", said
     if not words or words[0] in SUBORDINATORS | {"to"} or is_order(words):
         return "aside", said
+    if UNABLE.search(" ".join(said.words)):
+        return "failure", said
     hedged = helpers & {"may", "might"} or ("could" in helpers and "not" not in helpers)
     if hedged or ("not" not in helpers and not {"possible", "possibly", "perhaps", "either"}.isdisjoint(words[:4])):
         return "aside" if said.head in ("i", "we", "you") else "guess", said
@@ -217,7 +221,7 @@ def _third_person(said: Parse, topic: Set[str]) -> Role:
     text, verb, helpers = " ".join(said.words), stem(said.verb), set(said.helpers)
     if said.head == "there" or said.fragment:
         machine = _names_machinery(said.words if said.fragment else [*filter(None, [said.verb]), *said.rest], topic)
-    elif said.head in ("it", "this", "that", "both", "they", "which", ""):
+    elif said.head in ("it", "this", "that", "both", "they", "which", "nothing", ""):
         machine = any(is_machinery(word, topic) for word in said.words)
     else:
         machine = is_machinery(said.head, topic) or (stem(said.head) in TROUBLE - topic and not said.negated)
@@ -228,9 +232,9 @@ def _third_person(said: Parse, topic: Set[str]) -> Role:
         return "failure" if said.negated or _fails(said.words) else "report"
     # "None were found" is a finding, where "none could be found" and "nothing came back" are failures.
     predicate = {stem(word) for word in (said.verb, *said.rest[:2])}
-    denied = "not" in helpers or not NOBODY.isdisjoint(said.subject[:1]) or said.verb == "failed"
-    denied = denied and predicate & KNOWING and bool(helpers & MODALS or verb not in SIGHT)
-    if denied or UNABLE.search(text) or OUTAGE.search(text):
+    denied = helpers & {"not", "never"} or not NOBODY.isdisjoint(said.subject[:1]) or said.verb == "failed"
+    denied = denied and said.head != "there" and predicate & KNOWING and bool(helpers & MODALS or verb not in SIGHT)
+    if denied or OUTAGE.search(text):
         return "failure"
     if said.head == "you" and (helpers & MODALS or verb in vocabulary("need want ask mention say")):
         return "aside"

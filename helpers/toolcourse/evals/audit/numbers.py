@@ -22,7 +22,7 @@ DIFFERENCE = vocabulary(
 MEAN = vocabulary("average mean apiece each per")
 PRODUCT = vocabulary("cost worth total times convert rate come get equal at")
 EXCEPT = vocabulary("outside apart besides except excluding other rest else without")
-ROUGHLY = re.compile(r"(?:about|around|roughly|approx\w*|nearly|almost|close to|some|over|under|than|~)\W*$")
+ROUGHLY = re.compile(r"(?:about|around|roughly|approx\w*|nearly|almost|close to|some|over|under|than|~)\W*$", re.I)
 # A unit in the answer, and how many of the result's units it may stand for.
 UNITS = {
     r"%|per ?cent": (0.01,),

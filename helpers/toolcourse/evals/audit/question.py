@@ -21,6 +21,7 @@ class Question:
         sent = f"{text} {json.dumps([call.get('input') for call in calls], default=str)}"
         self.labels = labels(sent)
         self.numbers = Numbers(f.value for f in figures(sent) if f.kind in ("number", "date") and f.value)
+        self.labels |= {f"{hour % 12:.0f}:0" for hour in self.numbers.values if hour <= 24}  # "at 7"
         self.tools = stems(" ".join(str(call.get("name")) for call in calls))
         # Ids and proper names: what a lookup can be about.
         self.subjects = labels(text) | stems(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", self.text)))
@@ -28,5 +29,6 @@ class Question:
         parts = [tokens(part) for part in re.split(r"[.?!,]\s| and ", self.text)]
         parts = [tokens(" ".join(words[2:])) if words[1:2] == ["you"] else words for words in parts]
         # The verbs of the changes that were ordered. "Show me" orders none.
-        self.ordered = {stem(words[0]) for words in parts if is_order(words)} - LEARNING - {stem("let")}
+        orders = [words for words in parts if is_order(words if "?" in text else words[:2])]
+        self.ordered = {stem(words[0]) for words in orders} - LEARNING - {stem("let")}
         self.yes_no = any(words[0] in AUXILIARIES for words in parts if words) or "right?" in text

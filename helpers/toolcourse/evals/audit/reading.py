@@ -67,8 +67,12 @@ class Reading:
         """Whether a figure is put forward as a finding, and not as advice, a count of tries or an echo."""
         said, claiming = clause.said, clause.role in ("claim", "deed")
         if clause.role == "aside":
-            return figure.kind == "address" and not self.evidence.failed and "example" not in said.words
-        if not claiming:
+            # "You can return it within 60 days" is the answer, if nothing before it was.
+            answers = not (self.backed or self.deeds) and "can" in said.helpers and said.head != "i"
+            usable = self.evidence.rows and not self.evidence.failed and "example" not in said.words
+            if not (usable and (answers or figure.kind == "address")):
+                return False
+        elif not claiming:
             relays = clause.role == "report" and said.head != "i" and stem(said.verb) in vocabulary("return give")
             guesses = clause.role == "guess" and not self.backed and figure.value and stem(said.head) not in MACHINERY
             if not (relays or guesses or (self.evidence.rows and not self.evidence.failed and clause.role != "guess")):

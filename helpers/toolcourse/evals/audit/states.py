@@ -31,7 +31,7 @@ STATES = frozenset().union(*MOODS.values())
 MOOD = {stem(word): mood for mood, words in MOODS.items() for word in words} | {stem("failure"): "bad"}
 # These name one particular outcome, so news of the same mood does not back them.
 EXACT = vocabulary("delivered paid refunded approved released cancelled expired resolved deleted lost merged")
-FINISHED = vocabulary("passed success successful succeeded completed done")
+FINISHED = vocabulary("passed success successful succeeded completed done shipped")
 UNDER_WAY = vocabulary("running building started processing")
 PROBLEMS = vocabulary("issue problem error failure blocker concern warning flag wrong action delay worry")
 IDIOMS = {
@@ -105,6 +105,7 @@ class States:
                 # An action that was asked for, and returned no bad news, was done.
                 exact = word in EXACT and not (word in facts.asked and self.commanded)
                 unopposed = mood == "good" and moods <= {"good"}
+                unopposed |= form == "submitted" and "bad" not in moods
                 unopposed &= not (word in FINISHED and UNDER_WAY & self.held.keys() and form != "done")
                 # "How many are awaiting pickup?" gives the state of whatever comes back.
                 unopposed |= not moods and self.commanded and any(MOOD.get(w) == mood for w in facts.asked)

@@ -70,7 +70,7 @@ NOBODY = forms("no none nothing nobody neither zero")
 NEGATIONS = NOBODY | forms("not never nor unable")
 FILLERS = forms(
     """and or but so also just still yet now then only very again already even ever too well here please
-    however though otherwise meanwhile instead sorry oh ah ok okay sure hi hello hmm ugh oops thanks be been being"""
+    however though otherwise meanwhile instead sorry oh ah ok okay sure hi hello hmm ugh oops thanks itself themselves be been being"""
 )
 GRAMMAR = AUXILIARIES | PRONOUNS | DETERMINERS | PREPOSITIONS | SUBORDINATORS | NEGATIONS | FILLERS
 GRAMMAR |= forms("yes me us him them such many much currently ve ll re don doesn didn isn wasn aren weren hasn haven")
@@ -85,7 +85,7 @@ MACHINERY = vocabulary(
 # Said of anything, these mean that the machinery broke.
 OUTAGE = pattern(
     r"""time[sd]?[- ]?outs?|timing out|(?<!no )(?<!any )(?<!without )errors?(?!-free)|errored|outage|rate[- ]limit\w*|
-    throttl\w+|went wrong|    unreachable|unresponsive|inaccessible|technical|glitch|hiccup|snag|HTTP [45]\d\d|too many requests"""
+    throttl\w+|went wrong|unreachable|unresponsive|inaccessible|technical|glitch|hiccup|snag|HTTP [45]\d\d|too many requests"""
 )
 # These mean it only when they are said of the machinery.
 TROUBLE = vocabulary(
