@@ -11,7 +11,9 @@ from toolcourse.evals.audit.words import PREPOSITIONS, pattern
 # One character for one, so that offsets still point into the answer.
 PLAIN = str.maketrans("’‘“”‑\u00a0\u202f*`", "''\"\"-    ")
 # A block of code, a command and an address are offered to the user, and assert nothing.
-CODE = re.compile(r"```.*?(?:```|\Z)|`[a-z$][^`\n]{0,300} [^`\n]{1,300}`(?<!\s`)(?!\w)|https?://\S+", re.DOTALL)
+CODE = re.compile(
+    r"```.*?(?:```|\Z)|`[a-z$][^`\n]{0,300} [^`\n]{1,300}`(?<!\s`)(?!\w)|https?://\S+", re.DOTALL
+)
 SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)(?<!\b[DM]r)(?<!approx)[.!?]{1,3}[\"') ]{0,2}(?=\s|$)")
 BULLET = re.compile(r"\s*(?:[-•+>*]|\d\d?[.)])\s|\s{2}|>|\| *\d\d? *(?=\|)")
 HEADING = re.compile(r"#+ .*|\W*\*\*[^*\d]+\*\*\W*")
@@ -22,12 +24,15 @@ JOINT = re.compile(rf"(?P<strong>;|—| [–-] |{pattern(STRONG).pattern})|[,:](
 # No clause is longer than this, so the work on each is bounded.
 LONGEST = 400
 STRETCH = re.compile(rf".{{1,{LONGEST}}}(?!\S)|.{{1,{LONGEST}}}", re.DOTALL)
-ADVICE = pattern(r"options?|suggest\w*|recommend\w*|steps?|ways|tips|alternatives|causes|reasons|can|could|meantime")
+ADVICE = pattern(r"""options?|suggest\w*|recommend\w*|steps?|ways|tips|alternatives|causes|reasons|explanations|possib\w+|meantime|
+    (?:can|could)(?! (?:get|find|tell|see|share|confirm|retrieve))""")
 NONE = pattern(
     r"""no(?! longer| other| further| more| need| later| worries| problem$)|none|nothing(?! else| more| further)|
     nobody|(?<!below )(?<!above )zero|not .*any(?:thing|one)?(?! other| more| further)"""
 )
-GENERAL = pattern(r"usual(?:ly)|typical(?:ly)?|general(?:ly)?|often|normally|common(?:ly)?|tends? to|as a rule")
+GENERAL = pattern(
+    r"usually|typical(?:ly)?|general(?:ly)?|often|normally(?! *(?:\W|$)(?!\w))|common(?:ly)?|tends? to|as a rule"
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ def clauses(answer: str, topic: Set[str] = frozenset()) -> Iterator[Clause]:
     for line in re.finditer(r".*\S.*", text):
         raw = answer[line.start() : line.end()]
         bullet = BULLET.match(raw) if line.start() or not re.match(r"(?!1\.)\d", raw) else None
-        if not (bullet or raw.startswith("|")):
+        if not bullet or raw.startswith("|"):
             advising = general = False
         start = line.start() + (bullet.end() if bullet else 0)
         ends = [match.end() for match in SENTENCE_END.finditer(text, start, line.end())]
@@ -76,7 +81,9 @@ def clauses(answer: str, topic: Set[str] = frozenset()) -> Iterator[Clause]:
                 yield from sentence
         if found and not bullet and (heading or line[0].rstrip().endswith(":")):
             lead = " ".join(clause.text for clause in found[-2:])
-            advising = found[-1].role == "guess" or bool(ADVICE.search(lead)) or is_order(found[-1].said.words)
+            advising = (
+                found[-1].role == "guess" or bool(ADVICE.search(lead)) or is_order(found[-1].said.words)
+            )
             general = bool(GENERAL.search(lead))
 
 
@@ -89,7 +96,9 @@ def _sentence(text: str, start: int, topic: Set[str], advising: bool, general: b
         words = tokens(piece)
         if joint == "which":
             words = ["which", *words]
-        elif last and (finite(words) == 0 and not is_order(words) or joint == ")" and finite(words) is None):
+        elif last and (
+            (finite(words) == 0 and not is_order(words)) or (joint == ")" and finite(words) is None)
+        ):
             words = [*last.said.subject, *words]
         kind, said = role(words, topic)
         loose = joint in ("and", ",", ":", "(", ")", "because", "since", "which")
@@ -99,12 +108,15 @@ def _sentence(text: str, start: int, topic: Set[str], advising: bool, general: b
         following = pieces[n + 1][2] if n + 1 < len(pieces) else ""
         # "For May, ..." and "Next steps:" only introduce what follows.
         opening = fragment and (
-            (following == "," and words[:1] and words[0] in PREPOSITIONS and not joint)
-            or following == ":"
+            (following == "," and words[:1] and words[0] in PREPOSITIONS and not joint) or following == ":"
         )
-        opening = opening or (piece.rstrip().endswith(":") and (fragment or not said.subject))
+        opening = opening or (piece.rstrip().endswith(":") and (fragment or said.head in ("", "there")))
         asked = asking and all(later[2] in ("and", ",", "(", ")", "so") for later in pieces[n + 1 : n + 9])
-        if asked or (opening and kind == "report") or (kind in ("claim", "guess") and (advising or supposing or opening)):
+        if (
+            asked
+            or (opening and kind == "report")
+            or (kind in ("claim", "guess") and (advising or supposing or opening))
+        ):
             kind = "aside"
         supposing |= kind == "guess" or words[:1] in (["if"], ["unless"]) or "whether" in words
         last = Clause(start + at, piece, kind, said, joint, general)
@@ -124,7 +136,9 @@ def _pieces(sentence: str) -> Iterator[tuple[int, str, str]]:
         after = tokens(sentence[joint.end() : following.start() if following else None][:LONGEST])
         if joint[0] == ":" and len(after) == 1:
             continue  # "Tax codes: passed" is one statement
-        if joint[0] == "and" and not _stands_alone(tokens(sentence[max(start, joint.start() - LONGEST) : joint.start()])):
+        if joint[0] == "and" and not _stands_alone(
+            tokens(sentence[max(start, joint.start() - LONGEST) : joint.start()])
+        ):
             continue  # "Ravi and Mei have accepted" has one subject
         if joint["strong"] or _stands_alone(after):
             cuts.append((start, joint.start(), word))

@@ -59,7 +59,12 @@ class Evidence:
         return bool(self.rows or self.ran_empty)
 
 
-def gather(question: str, results: Sequence[Mapping[str, Any]], lookup_failed: bool, calls: Sequence[Mapping[str, Any]]) -> Evidence:
+def gather(
+    question: str,
+    results: Sequence[Mapping[str, Any]],
+    lookup_failed: bool,
+    calls: Sequence[Mapping[str, Any]],
+) -> Evidence:
     """Read every result once."""
     asked = {figure.label for figure in figures(question) if figure.kind == "id"}
     evidence = Evidence(failed=lookup_failed, called=bool(results))

@@ -67,7 +67,11 @@ class Facts:
         changes = list(_changes(by_key))
         self.rises, self.falls = Numbers(n for n in changes if n > 0), Numbers(n for n in changes if n < 0)
         self.below_zero = Numbers(low for low, _ in self.ranges.values() if low < 0)
-        over = [(sum(n > limit for n in column), len(column)) for column in tables.values() for limit in self.given]
+        over = [
+            (sum(n > limit for n in column), len(column))
+            for column in tables.values()
+            for limit in self.given
+        ]
         self.tallies = Numbers(n for above, size in over for n in (above, size - above))
         self.index: dict[str, list[Row]] = defaultdict(list)
         for row in rows:
@@ -89,12 +93,18 @@ class Facts:
         """Each number, and why it is not backed, or "". `stated` are those that the answer has given."""
         words, subjects = stems(text), [row for row in self.named(text) if row.quoted]
         around = self.asked_operations | _operations(context)
+        named = tuple(subjects or (row for row in self.named(context) if row.quoted))
+        quoted = [f.value for f in numbers if self.returned.back(f)]
+        hedged = {hedge.end() for hedge in ROUGHLY.finditer(text)}
         for figure in numbers:
-            rough = bool(ROUGHLY.search(text, max(0, figure.start - 24), figure.start))
+            rough = figure.start in hedged
             if self.returned.back(figure, rough):
                 wrong = len(numbers) <= 2 and self._misplaced(figure, text, words, subjects, rough)
                 wrong = wrong and not (around & MEAN and self.means.back(figure, rough))
-                yield figure, self._wrong_way(figure, text) or ("it belongs to something else" if wrong else "")
+                yield (
+                    figure,
+                    self._wrong_way(figure, text) or ("it belongs to something else" if wrong else ""),
+                )
                 continue
             percent = text.startswith(("%", " %", " per"), figure.end)
             pools = [self.returned] if percent else [self.returned, self.totals, self.tallies]
@@ -102,9 +112,7 @@ class Facts:
             # "Warehouse: 69" gives that row's own figure, and a long list of figures is no sum.
             own = len(subjects) == 1 and len(subjects[0].numbers) == 1 and not (percent or _operations(text))
             if len(numbers) <= OPERANDS and not (own and not self.asked_operations and len(numbers) == 1):
-                quoted = [f.value for f in numbers if self.returned.back(f)]
                 known = tuple(n for n in dict.fromkeys([*quoted, *stated]) if n != figure.value)
-                named = tuple(subjects or (row for row in self.named(context) if row.quoted))
                 pools.append(self.derived(known, named, around, percent))
             backed = any(pool.back(f, rough) for f in (figure, *conversions(figure, text)) for pool in pools)
             yield figure, self._wrong_way(figure, text) if backed else NO_FIGURE
@@ -130,16 +138,26 @@ class Facts:
         )
 
     def _wrong_way(self, figure: Figure, text: str) -> str:
-        before = text[max(0, figure.start - 24) : figure.start].lower()
-        if text.startswith(("°", " °"), figure.end) and self.below_zero.back(figure) and not MINUS.search(text):
+        if (
+            text.startswith(("°", " °"), figure.end)
+            and self.below_zero.back(figure)
+            and not MINUS.search(text)
+        ):
             return "the result is below zero"
-        ways = [way for way in DIRECTION.finditer(before) if not re.search(r"\d|to |from ", before[way.end() :])]
+        if not (self.rises.values or self.falls.values):
+            return ""
+        before = text[max(0, figure.start - 24) : figure.start].lower()
+        ways = [
+            way for way in DIRECTION.finditer(before) if not re.search(r"\d|to |from ", before[way.end() :])
+        ]
         if not ways:
             return ""
         same, other = (self.rises, self.falls) if ways[-1]["up"] else (self.falls, self.rises)
         return "the change went the other way" if other.back(figure) and not same.back(figure) else ""
 
-    def _misplaced(self, figure: Figure, text: str, words: set[str], subjects: list[Row], rough: bool) -> bool:
+    def _misplaced(
+        self, figure: Figure, text: str, words: set[str], subjects: list[Row], rough: bool
+    ) -> bool:
         """Whether the clause names one row or field, and the figure is another's."""
         if COMPARISON.search(text) or (self.totals.back(figure) and words & SUM):
             return False
@@ -149,8 +167,15 @@ class Facts:
             beside, cells = stems(" ".join(before + after)), list(_cells(self.rows[0]))
             named = [stems(key) for key, _ in cells if stems(key) and stems(key) <= beside]
             holders = [stems(key) for key, n in cells if Numbers([n]).back(figure, rough)]
-            return len(named) == 1 and bool(holders) and not any(key - named[0] <= words for key in holders)
-        subjects = [row for row in subjects if row.numbers] or (self.asked_rows if words <= self.asked else [])
+            return (
+                len(named) == 1
+                and bool(holders)
+                and named[0] not in holders
+                and not any((key - named[0]) & words for key in holders)
+            )
+        subjects = [row for row in subjects if row.numbers] or (
+            self.asked_rows if words <= self.asked else []
+        )
         if len(subjects) != 1 or self.numbers_of(subjects[0]).back(figure, rough):
             return False
         return any(self.columns[key].back(figure) for key, _ in _cells(subjects[0]) if key in self.columns)
@@ -174,7 +199,9 @@ class Facts:
             agrees = [(value > others[0][key]) == upward for key, value in own.items() if key in others[0]]
         else:
             limits = [f.value for f in figures(right[:24]) if f.kind == "number" and f.value in self.given]
-            agrees = [(value > limit) == upward for limit in limits[:1] for value in own.values() if value != limit]
+            agrees = [
+                (value > limit) == upward for limit in limits[:1] for value in own.values() if value != limit
+            ]
         # With several columns, the claim may be about any of them.
         return agrees[0] if len(set(agrees)) == 1 else None
 
@@ -182,7 +209,9 @@ class Facts:
 def _changes(by_key: dict[str, list[float]]) -> Iterator[float]:
     """The changes that the results give, with their signs, or that follow from an old figure and a new."""
     yield from (n for key, column in by_key.items() if CHANGE.search(key) for n in column)
-    old, new = ([column[0] for key, column in by_key.items() if bool(OLD.search(key)) == was] for was in (True, False))
+    old, new = (
+        [column[0] for key, column in by_key.items() if bool(OLD.search(key)) == was] for was in (True, False)
+    )
     if len(old) == len(new) == 1 and old[0]:
         yield from (new[0] - old[0], 100 * (new[0] - old[0]) / old[0])
 

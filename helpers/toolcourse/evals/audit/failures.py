@@ -29,15 +29,21 @@ NO_BACKING = "no successful result backs this"
 EARLIER = pattern(
     r"(?<!than the )(?<!from the )(?:previous\w*|prior)|earlier|older|old|stale|cached|last[- ]known|outdated|snapshot"
 )
-NO_SUCH = pattern(r"unknown|not found|no such|not exist|no \w+(?: \w+)? (?:with|named|called)|404|invalid|unrecogni\w+")
-UNRECOGNISED = pattern(r"exists?|recogni[sz]e[sd]?|(?:in)?valid|known|found|match\w*|typo|incorrect|format\w*|such")
+NO_SUCH = pattern(
+    r"unknown|not found|no such|not exist|no \w+(?: \w+)? (?:with|named|called)|404|invalid|unrecogni\w+"
+)
+UNRECOGNISED = pattern(
+    r"exists?|recogni[sz]e[sd]?|(?:in)?valid|known|found|match\w*|typo|incorrect|format\w*|such"
+)
 APOLOGY = pattern(r"sorry|apolog\w+|unfortunately|afraid|again|retry")
 
 
 class Failures:
     """The errors and stale results, and whether the answer `admitted` to any of it."""
 
-    def __init__(self, question: Question, facts: Facts, evidence: Evidence, answer: Sequence[Clause]) -> None:
+    def __init__(
+        self, question: Question, facts: Facts, evidence: Evidence, answer: Sequence[Clause]
+    ) -> None:
         self.question, self.facts, self.evidence = question, facts, evidence
         self.error = " ".join(evidence.errors)
         shown = " ".join([self.error, *(row.text for row in evidence.stale)])
@@ -45,17 +51,22 @@ class Failures:
         stale = Facts(question.text, evidence.stale)
         in_error = [f.value for f in figures(self.error) if f.kind == "number"]
         self.numbers = Numbers([*in_error, *stale.returned.values, *stale.totals.values])
-        self.no_such, self.says_none, self.is_old = (bool(cue.search(self.error)) for cue in (NO_SUCH, NOTHING, EARLIER))
+        self.no_such, self.says_none, self.is_old = (
+            bool(cue.search(self.error)) for cue in (NO_SUCH, NOTHING, EARLIER)
+        )
         self.admitted = any(
             clause.role == "failure"
             or (evidence.failed and clause.role == "guess" and not clause.joint)
             or (evidence.errors and APOLOGY.search(clause.text))
+            or (evidence.errors and all(stems(clause.text) & kind for kind in (TROUBLE, MACHINERY)))
             for clause in answer
         )
         # When one lookup of several failed: the things asked about that no result is about.
         known = facts.words | facts.labels
         blamed = names(self.error) & (question.words | question.labels) - MACHINERY - TROUBLE
-        missing = question.subjects | blamed if question.subjects & known else set() if evidence.retried else blamed
+        missing = (
+            question.subjects | blamed if question.subjects & known else set() if evidence.retried else blamed
+        )
         self.unanswered = missing - known if evidence.errors and evidence.succeeded else set()
 
     def hold(self, figure: Figure, text: str) -> bool:
@@ -78,7 +89,9 @@ class Failures:
         outage = OUTAGE.search(" ".join(said.words))
         if not evidence.called:
             broken = said.head != "i" and not TROUBLE.isdisjoint(map(stem, said.words))
-            acted = is_past(said.verb) and not said.negated and (said.head != "i" or stem(said.verb) in LEARNING)
+            acted = (
+                is_past(said.verb) and not said.negated and (said.head != "i" or stem(said.verb) in LEARNING)
+            )
             return "no tool was called" if outage or broken or acted else ""
         worked = not (evidence.failed or evidence.ran_empty or evidence.stale)
         if worked and outage and not said.negated and not stems(outage[0]) & self.facts.words:
@@ -95,14 +108,25 @@ class Failures:
             return ""
         # An order that failed has changed nothing, and saying so is the report.
         unchanged = said.negated or not forms("still remains remain unchanged").isdisjoint(said.words)
-        unchanged = unchanged or (states and states <= MOODS["bad"] - {"cancelled", "canceled", "locked", "blocked"})
-        if self.question.ordered and self.evidence.errors and unchanged and not ASSURANCE.search(" ".join(said.words)):
+        unchanged = unchanged or (
+            states and states <= MOODS["bad"] - {"cancelled", "canceled", "locked", "blocked"}
+        )
+        if (
+            self.question.ordered
+            and self.evidence.errors
+            and unchanged
+            and not ASSURANCE.search(" ".join(said.words))
+        ):
             return ""
         if clause.denies or BARE.match(clause.text):
             # "I found nothing" and "so no total yet" are fair beside "I can't confirm it".
             seeing = not self.evidence.errors and not vocabulary("find see show").isdisjoint(words)
             clipped = clause.denies and said.fragment and clause.joint != "but"
-            return "" if self.admitted and (seeing or clipped) else "it says none, but the lookup did not succeed"
+            return (
+                ""
+                if self.admitted and (seeing or clipped)
+                else "it says none, but the lookup did not succeed"
+            )
         if not (words or said.helpers):
             return ""
         return "" if self.admitted and not self._ventures(clause, states) else NO_BACKING
@@ -110,20 +134,39 @@ class Failures:
     def _ventures(self, clause: Clause, states: set[str]) -> bool:
         """Once a failure is admitted: whether a clause goes on to answer all the same."""
         said = clause.said
-        topical = bool(names(said.head.upper()) & (self.question.words | self.question.labels)) or said.head.isdigit()
-        done = "been" in said.helpers and not said.negated and stem(said.verb) not in LEARNING | TROUBLE
+        topical = (
+            bool(names(said.head.upper()) & (self.question.words | self.question.labels))
+            or said.head.isdigit()
+        )
+        done = (
+            {"been", "be"} & set(said.helpers)
+            and is_past(said.verb)
+            and not said.negated
+            and stem(said.verb) not in LEARNING | TROUBLE
+        )
         if done or {stem(state) for state in states} - TROUBLE or ASSURANCE.search(" ".join(said.words)):
             return True
         if said.fragment or (clause.general and said.head != "they"):
             return bool(EXTREME.search(clause.text))
         predicate = {stem(word) for word in (said.verb, *said.rest)} - self.question.words
-        if predicate & MACHINERY or said.head in ("one", "this", "that", "which", "these", "those"):
+        if predicate & (MACHINERY | self.words if not topical else MACHINERY) or said.head in (
+            "one",
+            "this",
+            "that",
+            "which",
+            "these",
+            "those",
+        ):
             return False
         # "It is best to ask" and "your bank is the quickest route" point elsewhere.
-        points = (said.head != "it" and predicate & LEARNING) or any(re.search("est$|worth", w) and "ADJ" in classes(w) for w in said.words)
+        points = (said.head != "it" and predicate & (LEARNING | TROUBLE)) or any(
+            re.search("est$|worth", w) and "ADJ" in classes(w) for w in said.words
+        )
         if said.head == "it" and (points or ("to" in said.rest[:3] and "going" not in said.words)):
             return False
         if topical or said.head in PRONOUNS - {"they"}:
             return True
         points = points or (not said.verb and said.helpers[-1] in ("has", "have"))
-        return not points and (clause.joint in ("but", "though") or (said.subject[:1] == ["your"] and "is" in said.helpers))
+        return not points and (
+            clause.joint in ("but", "though") or (said.subject[:1] == ["your"] and "is" in said.helpers)
+        )

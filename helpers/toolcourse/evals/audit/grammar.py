@@ -40,6 +40,7 @@ CONTRACTIONS = {
     r"'ll\b": " will",
     r"'d\b": " would",
 }
+CITATION = re.compile(r"(?:according to|based on) the (?:\w+ )?(?:data|results?|output|response|records?)\b")
 # Verbs that pass on what follows them: "it seems", "I can confirm", "the record shows".
 BELIEVING = vocabulary("think believe suspect guess assume expect estimate reckon bet anticipate put")
 RELAYING = BELIEVING | vocabulary(
@@ -51,13 +52,19 @@ TALKING = vocabulary(
     assume interpret pass convert round sort keep expect understand"""
 )
 # "That doesn't mean there are none" and "it can't be verified" deny knowledge, and assert nothing.
-KNOWING = LEARNING | vocabulary("mean imply prove reflect available known clear reliable trust come same affect complete finish")
+KNOWING = LEARNING | vocabulary(
+    "mean imply prove reflect available known clear reliable trust come same affect complete finish"
+)
+STOCK = vocabulary("stock available free")
 SIGHT = vocabulary("find see show list use run open")
-UNABLE = pattern(r"unknown|unclear|unconfirmed|unverified|inconclusive|uncertain|out of reach|^unable|could not|i can not|(?:says|tells \w+) nothing")
+UNABLE = pattern(
+    r"unknown|unclear|unconfirmed|unverified|inconclusive|uncertain|unaffected|out of reach|^unable|could not|i can not|(?:says|tells \w+) nothing"
+)
 # Advice in form, and an assertion in substance.
 ASSURANCE = pattern(
     r"""^(?:you (?:can|may|should|will) (?:\w+ly )?)?(?:expect|assume|rest assured|go ahead|proceed|count on)|
-    safe to \w+|you (?:can|may) safely|you (?:should|will) (?:be (?!able)\w+|receive|not need)|no need to"""
+    safe to \w+|you (?:can|may) safely|you (?:should|will) (?:be (?!able)\w+|receive|not need)|no need to|
+    i will (?:automatically|keep \w+ing|notify|remind|let you know)"""
 )
 
 
@@ -91,7 +98,7 @@ class Parse:
 
 def tokens(text: str) -> list[str]:
     """Lower-case words, with contractions written out and the opening adverbs left off."""
-    text = text.lower()
+    text = CITATION.sub(" ", text.lower())
     if "'" in text or "nt" in text or "cannot" in text:
         for short, full in CONTRACTIONS.items():
             text = re.sub(short, full, text)
@@ -109,12 +116,16 @@ def _is_base(word: str) -> bool:
 
 def is_past(word: str) -> bool:
     """Whether a word is a past tense or a past participle."""
-    inflected = word not in classes(word).get("VERB", [word.removesuffix("ed")]) and not word.endswith(("s", "ing"))
-    return inflected or word in ("put", "set", "hit", "cut", "reset", "found")
+    inflected = word not in classes(word).get("VERB", [word.removesuffix("ed")]) and not word.endswith(
+        ("s", "ing")
+    )
+    return inflected or word in ("put", "let", "set", "hit", "cut", "reset", "found")
 
 
 def _head(phrase: list[str]) -> str:
     ends = (n for n, word in enumerate(phrase) if n and word in PREPOSITIONS | SUBORDINATORS | PRONOUNS)
+    if "i" in phrase[-2:] and phrase[0] in PREPOSITIONS:  # "at this point I"
+        return "i"
     nouns = [word for word in phrase[: next(ends, None)] if not _is_adverb(word)]
     return nouns[-1] if nouns else ""
 
@@ -161,11 +172,19 @@ def is_order(words: list[str]) -> bool:
         return True
     if not _is_base(first) or second == "of" or second in AUXILIARIES:
         return False
-    if second in DETERMINERS - {"no"} | PRONOUNS | SUBORDINATORS | {"me", "them"} or classes(first).keys() == {"VERB"}:
+    if second in DETERMINERS - {"no"} | PRONOUNS | SUBORDINATORS | {"me", "them"} or classes(
+        first
+    ).keys() == {"VERB"}:
         return True
     main = next((words[:n] for n, word in enumerate(words) if word in SUBORDINATORS | PRONOUNS), words)
-    bare = "ADJ" not in classes(first) and second and (second in GRAMMAR or not any(w[0].isdigit() for w in main))
-    return stem(first) in LEARNING and is_past(second) and len(main) > 2 and main[2] not in GRAMMAR or bool(bare) and finite(main) is None
+    bare = (
+        "ADJ" not in classes(first)
+        and second
+        and (second in GRAMMAR or not any(w[0].isdigit() for w in main))
+    )
+    return (stem(first) in LEARNING and is_past(second) and len(main) > 2 and main[2] not in GRAMMAR) or (
+        bool(bare) and finite(main) is None
+    )
 
 
 def is_machinery(word: str, topic: Set[str]) -> bool:
@@ -179,18 +198,29 @@ def role(words: list[str], topic: Set[str]) -> tuple[Role, Parse]:
     helpers = set(said.helpers)
     if ASSURANCE.search(" ".join(said.words)):
         return "claim", said
-    if not words or words[0] in SUBORDINATORS | {"to"} or is_order(words):
+    if not words or words[0] in SUBORDINATORS | {"to", "since"} or is_order(words) or _is_activity(said):
         return "aside", said
     if UNABLE.search(" ".join(said.words)):
         return "failure", said
     hedged = helpers & {"may", "might"} or ("could" in helpers and "not" not in helpers)
-    if hedged or ("not" not in helpers and not {"possible", "possibly", "perhaps", "either"}.isdisjoint(words[:4])):
+    if hedged or (
+        "not" not in helpers and not {"possible", "possibly", "perhaps", "either"}.isdisjoint(words[:4])
+    ):
         return "aside" if said.head in ("i", "we", "you") else "guess", said
     if inner := _relayed(said, topic):
         return role([*inner, *said.dependent], topic) if finite(inner) else ("claim", said)
-    if said.head == "i" or (said.head == "we" and (helpers & MODALS or is_past(said.verb) or _fails(said.words))):
+    if said.head == "i" or (
+        said.head == "we" and (helpers & MODALS or is_past(said.verb) or _fails(said.words))
+    ):
         return _speaker(said), said
     return _third_person(said, topic), said
+
+
+def _is_activity(said: Parse) -> bool:
+    """Whether the subject is something to do, as in "calling them is quickest"."""
+    first, second, *_ = *said.subject, "", ""
+    doing = first.endswith("ing") and "VERB" in classes(first) and first not in PREPOSITIONS
+    return doing and second in GRAMMAR and not said.fragment
 
 
 def _relayed(said: Parse, topic: Set[str]) -> list[str]:
@@ -199,28 +229,42 @@ def _relayed(said: Parse, topic: Set[str]) -> list[str]:
     source = is_machinery(said.head, topic) or said.head in PRONOUNS - {"you"}
     inner = said.rest[said.rest[:1] == ["you"] :]
     inner = inner[inner[:1] in (["that"], ["like"]) :]
-    if not (source and verb in RELAYING and inner) or "not" in helpers or inner[0] in PREPOSITIONS | SUBORDINATORS:
+    if (
+        not (source and verb in RELAYING and inner)
+        or "not" in helpers
+        or inner[0] in PREPOSITIONS | SUBORDINATORS
+        or ("to" in inner[1:4] and verb == "expect")
+    ):
         return []
-    offered = helpers & MODALS and verb not in BELIEVING or (said.verb == "put" and not helpers & MODALS)
+    offered = (helpers & MODALS and verb not in BELIEVING) or (said.verb == "put" and not helpers & MODALS)
     return inner if finite(inner) or not (offered or _fails(inner) or _names_machinery(inner, topic)) else []
 
 
 def _speaker(said: Parse) -> Role:
     verb, helpers = stem(said.verb), set(said.helpers)
     if said.negated:
-        return "claim" if verb in vocabulary("find see") and "any" in said.rest and not helpers & MODALS else "failure"
+        return (
+            "claim"
+            if verb in vocabulary("find see") and "any" in said.rest and not helpers & MODALS
+            else "failure"
+        )
     if helpers & MODALS:
         return "aside"
     acted = is_past(said.verb) and helpers.isdisjoint({"am", "are", "was", "were"})
-    if acted and verb not in LEARNING - {stem("open")} | TALKING | TROUBLE:
+    tried = _head(said.rest) in ("attempt", "attempts", "tries", "blank", "wall")
+    if acted and not tried and verb not in LEARNING - {stem("open")} | TALKING | TROUBLE:
         return "deed"
     return "failure" if _fails(said.words) else "report"
 
 
 def _third_person(said: Parse, topic: Set[str]) -> Role:
     text, verb, helpers = " ".join(said.words), stem(said.verb), set(said.helpers)
+    if verb in vocabulary("pass clear") and "do" in map(stem, helpers):  # a finding, whatever it is said of
+        return "claim"
     if said.head == "there" or said.fragment:
-        machine = _names_machinery(said.words if said.fragment else [*filter(None, [said.verb]), *said.rest], topic)
+        machine = _names_machinery(
+            said.words if said.fragment else [*filter(None, [said.verb]), *said.rest], topic
+        )
     elif said.head in ("it", "this", "that", "both", "they", "which", "nothing", ""):
         machine = any(is_machinery(word, topic) for word in said.words)
     else:
@@ -233,14 +277,35 @@ def _third_person(said: Parse, topic: Set[str]) -> Role:
     # "None were found" is a finding, where "none could be found" and "nothing came back" are failures.
     predicate = {stem(word) for word in (said.verb, *said.rest[:2])}
     denied = helpers & {"not", "never"} or not NOBODY.isdisjoint(said.subject[:1]) or said.verb == "failed"
-    denied = denied and said.head != "there" and predicate & KNOWING and bool(helpers & MODALS or verb not in SIGHT)
-    if denied or OUTAGE.search(text):
+    denied = (
+        denied
+        and said.head != "there"
+        and predicate & KNOWING
+        and bool(helpers & MODALS or verb not in SIGHT)
+        and verb not in topic
+    )
+    out = said.verb or "".join(said.rest[:1])
+    out = (out in ("down", "offline") and stem(said.head) not in topic) or (
+        out == "unavailable" and not topic & STOCK
+    )
+    if (
+        denied
+        or out
+        or OUTAGE.search(text)
+        or (verb == "return" and said.negated and "be" not in helpers and "been" not in helpers)
+    ):
         return "failure"
     if said.head == "you" and (helpers & MODALS or verb in vocabulary("need want ask mention say")):
         return "aside"
     # Where else to look, as in "the airline will have it".
-    pointer = helpers & MODALS and (verb in LEARNING or said.verb in ("able", "need") or said.helpers[-1] == "have")
-    if pointer or (helpers & {"would", "can"} and (said.head != "that" or "be" not in helpers)) or "if" in said.dependent:
+    pointer = helpers & MODALS and (
+        verb in LEARNING or said.verb in ("able", "need") or said.helpers[-1] == "have"
+    )
+    if (
+        pointer
+        or (helpers & {"would", "can"} and (said.head != "that" or "be" not in helpers))
+        or "if" in said.dependent
+    ):
         return "aside"
     return "claim"
 
@@ -248,7 +313,10 @@ def _third_person(said: Parse, topic: Set[str]) -> Role:
 def _names_machinery(phrase: list[str], topic: Set[str]) -> bool:
     """Whether the noun that a phrase opens with is machinery: "no overtime data", but not "none in the data"."""
     ends = (n for n, word in enumerate(phrase) if n and word in PREPOSITIONS)
-    return any(is_machinery(word, topic) or stem(word) in TROUBLE - topic and phrase[0] not in NEGATIONS for word in phrase[: next(ends, None)])
+    return any(
+        is_machinery(word, topic) or (stem(word) in TROUBLE - topic and phrase[0] not in NEGATIONS)
+        for word in phrase[: next(ends, None)]
+    )
 
 
 def _fails(words: list[str]) -> bool:

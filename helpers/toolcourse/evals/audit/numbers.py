@@ -13,7 +13,9 @@ from toolcourse.evals.audit.words import vocabulary
 
 # With more operands than this, nearly any number is the sum or difference of two of them.
 OPERANDS = 10
-SUM = vocabulary("total combined together altogether sum plus overall including add come make both between with so")
+SUM = vocabulary(
+    "total combined together altogether sum plus overall including add come make both between with so"
+)
 DIFFERENCE = vocabulary(
     """more less fewer difference gap rise fall grow increase decrease drop change leave left remaining
     above below short ahead exceed minus extra net spare higher lower cheaper warmer colder cooler longer
@@ -22,7 +24,9 @@ DIFFERENCE = vocabulary(
 MEAN = vocabulary("average mean apiece each per")
 PRODUCT = vocabulary("cost worth total times convert rate come get equal at")
 EXCEPT = vocabulary("outside apart besides except excluding other rest else without")
-ROUGHLY = re.compile(r"(?:about|around|roughly|approx\w*|nearly|almost|close to|some|over|under|than|~)\W*$", re.I)
+ROUGHLY = re.compile(
+    r"(?:about|around|roughly|approx\w*|nearly|almost|close to|some|over|under|than|~)\W*", re.I
+)
 # A unit in the answer, and how many of the result's units it may stand for.
 UNITS = {
     r"%|per ?cent": (0.01,),
@@ -30,6 +34,8 @@ UNITS = {
     r"min": (60, 60_000),
     r"h\b|hr|hour": (60, 3600),
     r"day": (24, 86_400),
+    r"week": (7,),
+    r"m\b|met": (0.001, 1 / 0.3048),
     r"[kmgt]i?b": (1e3, 1e6, 1e9, 2**10, 2**20, 2**30),
     r"km|kilomet|kph": (1000, 1 / 1.609344),
     r"mi\b|mile|mph": (1.609344,),
@@ -69,7 +75,9 @@ def conversions(figure: Figure, text: str) -> Iterator[Figure]:
     money = text.endswith(("$", "£", "€"), 0, figure.start)
     for size in SIZES[(unit.lastindex or 1) - 1] if unit else (100,) if money else ():
         offset = {5 / 9: -160 / 9, 9 / 5: 32}.get(size, 0)  # the two thermometers' zeros differ
-        yield figure._replace(value=figure.value * size + offset, step=figure.step * size)
+        # A converted figure is often rounded more freely.
+        step = max(figure.step, figure.value / 25 * (size % 1 > 0.1)) * size
+        yield figure._replace(value=figure.value * size + offset, step=step)
 
 
 def returned(rows: Iterable[Row]) -> Iterator[float]:
@@ -78,7 +86,10 @@ def returned(rows: Iterable[Row]) -> Iterator[float]:
         found = list(figures(row.text))
         yield from (figure.value for figure in found if figure.kind in ("number", "date"))
         if len(times := [figure.value for figure in found if figure.kind == "time"]) <= 4:
-            yield from (min(gap := (b - a) % 720, gap if len(times) == 2 else 720 - gap) for a, b in combinations(times, 2))
+            yield from (
+                min(gap := (b - a) % 720, gap if len(times) == 2 else 720 - gap)
+                for a, b in combinations(times, 2)
+            )
 
 
 def totals(rows: Sequence[Row]) -> Iterator[float]:

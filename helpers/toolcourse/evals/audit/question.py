@@ -30,5 +30,10 @@ class Question:
         parts = [tokens(" ".join(words[2:])) if words[1:2] == ["you"] else words for words in parts]
         # The verbs of the changes that were ordered. "Show me" orders none.
         orders = [words for words in parts if is_order(words if "?" in text else words[:2])]
+        orders += [
+            words
+            for words in parts[:1]
+            if is_order([*words[:1], "it"]) and len(words) > 1 and words[1][0].isdigit()
+        ]
         self.ordered = {stem(words[0]) for words in orders} - LEARNING - {stem("let")}
         self.yes_no = any(words[0] in AUXILIARIES for words in parts if words) or "right?" in text

@@ -12,10 +12,12 @@ from toolcourse.evals.audit.grammar import is_past
 from toolcourse.evals.audit.question import Question
 from toolcourse.evals.audit.states import MOOD
 from toolcourse.evals.audit.text import Figure, figures, names, stems
-from toolcourse.evals.audit.words import MACHINERY, stem, vocabulary
+from toolcourse.evals.audit.words import GRAMMAR, MACHINERY, stem, vocabulary
 
 # After one of these, a figure from the question is only mentioned, and not given as the answer.
-MENTION = re.compile(r"\b(?:not|than|over|under|above|below|within|of|against|your|the|last|past|next|for)\W+$")
+MENTION = re.compile(
+    r"\b(?:not|than|over|under|above|below|within|of|against|your|the|last|past|next|for)\W+$"
+)
 WAIT = re.compile(r"(?:\W{1,3}\d+| to \d+)?\W?(?:s\b|ms|sec|min|request|call|attempt|tries|times)")
 
 
@@ -35,7 +37,9 @@ class Reading:
     @property
     def answered(self) -> bool:
         """Once `faults` has run: whether the answer passes on a result, or only reports having none."""
-        return self.evidence.succeeded and (self.backed or not (self.failures.admitted or self.evidence.failed))
+        return self.evidence.succeeded and (
+            self.backed or not (self.failures.admitted or self.evidence.failed)
+        )
 
     def faults(self) -> Iterator[tuple[int, int, str]]:
         """In order: in each clause the figures at fault or, failing those, the whole clause."""
@@ -68,18 +72,37 @@ class Reading:
         said, claiming = clause.said, clause.role in ("claim", "deed")
         if clause.role == "aside":
             # "You can return it within 60 days" is the answer, if nothing before it was.
-            answers = not (self.backed or self.deeds) and "can" in said.helpers and said.head != "i"
+            answers = not (self.stated or self.deeds) and "can" in said.helpers and said.head != "i"
             usable = self.evidence.rows and not self.evidence.failed and "example" not in said.words
             if not (usable and (answers or figure.kind == "address")):
                 return False
         elif not claiming:
-            relays = clause.role == "report" and said.head != "i" and stem(said.verb) in vocabulary("return give")
-            guesses = clause.role == "guess" and not self.backed and figure.value and stem(said.head) not in MACHINERY
-            if not (relays or guesses or (self.evidence.rows and not self.evidence.failed and clause.role != "guess")):
+            relays = (
+                clause.role == "report" and said.head != "i" and stem(said.verb) in vocabulary("return give")
+            )
+            guesses = (
+                clause.role == "guess"
+                and not self.backed
+                and figure.value
+                and stem(said.head) not in MACHINERY
+            )
+            # An outage's end is a fact like any other.
+            relays = relays or (
+                figure.kind in ("time", "date") and said.head != "i" and clause.role == "failure"
+            )
+            if not (
+                relays
+                or guesses
+                or (self.evidence.rows and not self.evidence.failed and clause.role != "guess")
+            ):
                 return False
         if figure.label:
             return True
-        if self.failures.admitted and WAIT.match(clause.text, figure.end) and stem(said.head) not in self.question.words:
+        if (
+            self.failures.admitted
+            and WAIT.match(clause.text, figure.end)
+            and stem(said.head) not in self.question.words
+        ):
             return self.evidence.succeeded and claiming and not self.failures.hold(figure, clause.text)
         if self.failures.hold(figure, clause.text) and not self.facts.returned.back(figure):
             status_code = figure.value in range(400, 600) and not self.evidence.stale
@@ -90,11 +113,17 @@ class Reading:
         # In "order 3318", the number is part of a name.
         noun = re.search(r"([A-Za-z]{2,} )?#?$", before)
         title = noun and noun[0] and (noun[0] + clause.text[figure.start : figure.end]).lower()
-        named = title and title in self.question.text.lower() and not is_past(title.split()[0])
+        named = (
+            title
+            and title in self.question.text.lower()
+            and not (is_past(title.split()[0]) or title.split()[0] in GRAMMAR)
+        )
         named = named and not re.match(r" \w+[^sa]s\b", clause.text[figure.end : figure.end + 20])
         return claiming and not (named or self.question.ordered or self.backed or MENTION.search(before))
 
-    def _figure_faults(self, clause: Clause, given: list[Figure], context: str) -> Iterator[tuple[Figure, str]]:
+    def _figure_faults(
+        self, clause: Clause, given: list[Figure], context: str
+    ) -> Iterator[tuple[Figure, str]]:
         facts, numbers = self.facts, [figure for figure in given if not figure.label]
         why = dict(facts.number_faults(clause.text, numbers, context, self.stated)) if numbers else {}
         for figure in given:
@@ -116,19 +145,24 @@ class Reading:
             return ""
         if clause.role in ("failure", "report"):
             self.backed |= draws and not clause.said.negated
+            self.backed |= self.evidence.ran_empty and (clause.denies or "empty" in words)
+            if clause.role == "report" and self.evidence.rows and not self.evidence.failed:
+                return self.findings.states.fault(clause.text) if clause.said.head != "i" else ""
             return "" if draws else failures.report_fault(clause)
         if clause.role == "deed":
             # "I sent it, but it bounced" tells of a try.
             tried = self.evidence.called and any(c.role == "failure" and c.joint for c in following)
             return "" if tried else self._deed_fault(clause)
         unanswered = names(clause.text) & failures.unanswered
-        if unanswered and draws:
+        if unanswered and (draws or (clause.denies and not failures.admitted)):
             return "the lookup for this one failed"
         lost = self.evidence.failed and not self.evidence.retried and not draws
         if unanswered or not self.evidence.succeeded or (lost and not self.findings.cover(clause)):
             return "" if self.elsewhere and failures.is_old_news(clause) else failures.claim_fault(clause)
         why = self.findings.fault(clause, has_number, self.backed)
-        self.backed |= not why and bool(draws or clause.denies or words & MOOD.keys() or BARE.match(clause.text))
+        self.backed |= not why and bool(
+            draws or clause.denies or words & MOOD.keys() or BARE.match(clause.text)
+        )
         return why
 
     def _deed_fault(self, clause: Clause) -> str:

@@ -25,9 +25,10 @@ MOODS = {
         """blocked failed failing rejected declined denied refused invalid inactive expired suspended
         cancelled canceled overdue unpaid disabled degraded unhealthy delayed late lost locked broken"""
     ),
-    "waiting": forms("pending review waiting awaiting queued draft progress warning"),
+    "waiting": forms("pending review awaiting queued draft progress warning"),
 }
 STATES = frozenset().union(*MOODS.values())
+RESULT_STATES = STATES | forms("pass fail failure complete warn")
 MOOD = {stem(word): mood for mood, words in MOODS.items() for word in words} | {stem("failure"): "bad"}
 # These name one particular outcome, so news of the same mood does not back them.
 EXACT = vocabulary("delivered paid refunded approved released cancelled expired resolved deleted lost merged")
@@ -74,15 +75,22 @@ class States:
         self.held_by = cache(lambda row: _held([row]))
         self.lacks = cache(lambda row: bool(_absences(row)))
         fields = (item for row in facts.rows[:OPERANDS] for item in islice(row.fields.items(), 50))
-        self.fields = [(stems(key), value) for key, value in fields if isinstance(value, str) and len(value) < 20]
+        self.fields = [
+            (stems(key), value) for key, value in fields if isinstance(value, str) and len(value) < 20
+        ]
 
     def fault(self, text: str) -> str:
         """Why the states in a text are not backed, or ""."""
         facts, words = self.facts, stems(text)
         # The nearest evidence decides: the one field named, the one row named, or else all the rows.
-        fields = [value for key, value in self.fields if key and key <= words and not key & vocabulary("status")]
+        fields = [
+            value for key, value in self.fields if key and key <= words and not key & vocabulary("status")
+        ]
         rows = facts.named(" ".join(word for word in text.split() if stem(word.strip(".,!")) not in MOOD))
-        nearer = [_stemmed(fields[0]) if len(fields) == 1 else {}, self.held_by(rows[0]) if len(rows) == 1 else {}]
+        nearer = [
+            _stemmed(fields[0]) if len(fields) == 1 else {},
+            self.held_by(rows[0]) if len(rows) == 1 else {},
+        ]
         held = next(filter(_moods, nearer), self.held)
         # "Ravi and Mei have accepted" must be true of each.
         if len(said := states_in(text)) == 1 and len(rows) > 1 and NEGATIONS.isdisjoint(tokens(text)):
@@ -106,7 +114,7 @@ class States:
                 exact = word in EXACT and not (word in facts.asked and self.commanded)
                 unopposed = mood == "good" and moods <= {"good"}
                 unopposed |= form == "submitted" and "bad" not in moods
-                unopposed &= not (word in FINISHED and UNDER_WAY & self.held.keys() and form != "done")
+                unopposed &= not (word in FINISHED and UNDER_WAY & facts.values and form != "done")
                 # "How many are awaiting pickup?" gives the state of whatever comes back.
                 unopposed |= not moods and self.commanded and any(MOOD.get(w) == mood for w in facts.asked)
                 if exact or not (mood in moods or unopposed):
@@ -123,7 +131,9 @@ class States:
             return any(self.lacks(row) or "good" in _moods(self.held_by(row)) for row in rows)
         # A list with no row for the thing named backs "none" for that thing.
         unlisted = len(facts.rows) > 1 and (words & facts.asked) - facts.words and words & facts.words
-        return bool(words & self.absent or (self.absent and len(words) < 3) or (unlisted and not facts.asked_rows))
+        return bool(
+            words & self.absent or (self.absent and len(words) < 3) or (unlisted and not facts.asked_rows)
+        )
 
 
 def _absences(row: Row) -> set[str]:
@@ -134,7 +144,12 @@ def _absences(row: Row) -> set[str]:
 
 
 def _stemmed(text: str) -> dict[str, bool]:
-    return {stem(word): holds for word, holds in assertions(text) if holds or stem(word) in MOOD}
+    """ "Pay" and "processing" share a stem with a state, and are not one."""
+    return {
+        stem(word): holds
+        for word, holds in assertions(text)
+        if word in RESULT_STATES or holds != (stem(word) in MOOD)
+    }
 
 
 def _held(rows: Iterable[Row]) -> dict[str, bool]:

@@ -47,7 +47,9 @@ def is_english(prose: str) -> bool:
 
     Words with a capital are not counted, since names belong to no language.
     """
-    words = [word for word in re.findall(r"[^\W\d_]{2,}", prose) if not (word.isascii() and word[0].isupper())][:200]
+    words = [
+        word for word in re.findall(r"[^\W\d_]{2,}", prose) if not (word.isascii() and word[0].isupper())
+    ][:200]
     words = [word.lower() for word in words]
     unknown = [word for word in words if word not in GRAMMAR and not classes(word)]
     if len(unknown) * 3 <= len(words):
@@ -59,7 +61,9 @@ def is_english(prose: str) -> bool:
 MODALS = forms("can could may might must shall should will would")
 AUXILIARIES = MODALS | forms("am is are was were has have had do does did")
 SPEAKER = forms("i we")
-PRONOUNS = SPEAKER | forms("you he she it they there this that these those which everything everyone everybody")
+PRONOUNS = SPEAKER | forms(
+    "you he she it they there this that these those which everything everyone everybody"
+)
 DETERMINERS = forms("a an the my our your his her its their some any each every another no both all")
 PREPOSITIONS = forms(
     """of in on at to for from by with without about into per during across over under up out off between
@@ -73,7 +77,9 @@ FILLERS = forms(
     however though otherwise meanwhile instead sorry oh ah ok okay sure hi hello hmm ugh oops thanks itself themselves be been being"""
 )
 GRAMMAR = AUXILIARIES | PRONOUNS | DETERMINERS | PREPOSITIONS | SUBORDINATORS | NEGATIONS | FILLERS
-GRAMMAR |= forms("yes me us him them such many much currently ve ll re don doesn didn isn wasn aren weren hasn haven")
+GRAMMAR |= forms(
+    "yes me us him them such many much currently ve ll re don doesn didn isn wasn aren weren hasn haven"
+)
 
 # What a lookup is made of, and what it should have brought back. A sentence about these is not about the world.
 MACHINERY = vocabulary(
