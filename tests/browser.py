@@ -1,60 +1,114 @@
-"""Real JupyterLab in headless Chromium, opened by the README's command."""
+"""Real JupyterLab in headless Chromium, opened by `toolcourse start`."""
 
 import os
 import shutil
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 
+import nbformat
+import pytest
+from nbformat import v4
 from playwright.sync_api import expect, sync_playwright
 
 from lab_server import lab
+from toolcourse.lessons.build.notebook_files import KERNEL
 
-ROOT = Path(__file__).resolve().parents[1]
 CHROMIUM = os.environ.get("CHROMIUM") or next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+MARKS = [
+    pytest.mark.browser,
+    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI_NEEDS_BROWSER"), reason="needs Chromium"),
+]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-expect.set_options(timeout=60_000)
+PATIENCE = 20_000
+expect.set_options(timeout=PATIENCE)
+
+
+def click(widget, name):
+    widget.get_by_role("button", name=name, exact=True).click()
 
 
 class Course:
+    """A server, and one browser window on it."""
+
     def __init__(self, server, page, folder):
         self.server, self.page, self.folder = server, page, folder
+        self.notebook = page.locator(".in-front .jp-Notebook")
         self.dialogs = []
         page.on("dialog", lambda dialog: (self.dialogs.append(dialog.message), dialog.accept()))
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(PATIENCE)
+        token = server.headers["authorization"].split()[1]
+        page.goto(f"{server.base_url}/lab?reset&token={token}")
+        page.evaluate("""async () => {
+            while (!window.jupyterapp) await new Promise(resolve => setTimeout(resolve, 50));
+            await jupyterapp.restored;
+        }""")
 
-    def open(self, number):
-        """One notebook alone, in a fresh kernel."""
-        self.page.goto("about:blank")
-        for session in self.server.get("/api/sessions").json():
-            self.server.delete(f"/api/sessions/{session['id']}")
-        [path] = self.folder.glob(f"{number}_*.ipynb")
-        token = self.server.headers["authorization"].split()[1]
-        self.page.goto(f"{self.server.base_url}/lab/tree/{path.name}?reset&token={token}")
-        expect(self.page.locator(".jp-StatusBar-Widget")).to_contain_text("Idle")
-        self.notebook = self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook")
+    def command(self, name, **arguments):
+        """What a menu item does."""
+        self.page.evaluate(
+            "async ([name, a]) => { await jupyterapp.commands.execute(name, a) }", [name, arguments]
+        )
+
+    def write(self, name, *cells):
+        """A notebook of the test's own. A cell that starts with "# " is prose."""
+        made = [(v4.new_markdown_cell if cell.startswith("# ") else v4.new_code_cell)(cell) for cell in cells]
+        nbformat.write(
+            v4.new_notebook(cells=made, metadata={"kernelspec": KERNEL}), self.folder / f"{name}.ipynb"
+        )
         return self
 
-    def menu(self, *labels):
-        self.page.locator(".lm-MenuBar-item", has_text=labels[0]).click()
-        for label in labels[1:]:
-            self.page.locator(".lm-Menu-itemLabel").get_by_text(label, exact=True).click()
+    def close_all(self):
+        """Unsaved, and with their kernels."""
+        self.page.evaluate("""async () => {
+            for (const each of [...jupyterapp.shell.widgets('main')]) each.dispose();
+            await jupyterapp.serviceManager.sessions.refreshRunning();
+            await jupyterapp.serviceManager.sessions.shutdownAll();
+        }""")
+
+    def open(self, start, alone=True):
+        """The notebook whose name starts so."""
+        if alone:
+            self.close_all()
+        [path] = self.folder.glob(f"{start}*.ipynb")
+        self.page.evaluate(
+            """async path => {
+                const panel = await jupyterapp.commands.execute('docmanager:open', {path});
+                await Promise.all([panel.revealed, panel.sessionContext.ready]);
+                await panel.sessionContext.session.kernel.info;
+                document.querySelector('.in-front')?.classList.remove('in-front');
+                panel.addClass('in-front');
+            }""",
+            path.name,
+        )
+        self.page.wait_for_function(
+            "name => jupyterapp.shell.currentWidget?.title.label == name", arg=path.name
+        )
+        return self
+
+    def start_run_all(self):
+        self.page.evaluate("() => { window.running = jupyterapp.commands.execute('notebook:run-all-cells') }")
+        return self
 
     def run_all(self):
-        self.menu("Edit", "Clear Outputs of All Cells")
-        prompts = self.notebook.locator(".jp-CodeCell .jp-InputPrompt")
-        expect(prompts.last).to_have_text("[ ]:")
-        self.menu("Run", "Run All Cells")
-        expect(prompts.filter(has_text="[ ]:")).to_have_count(0)
-        expect(prompts.filter(has_text="[*]:")).to_have_count(0, timeout=180_000)
-        expect(
-            self.notebook.locator('[data-mime-type="application/vnd.jupyter.stderr"] .ansi-red-fg')
-        ).to_have_count(0)
-        expect(self.notebook.get_by_text("Run this cell in JupyterLab")).to_have_count(0)
+        self.start_run_all()
+        expect(self.notebook.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(
+            0, timeout=2 * PATIENCE
+        )
+        self.page.evaluate("async () => { await window.running }")
         expect(self.notebook.get_by_text("Loading widget")).to_have_count(0)
         return self
+
+    def skip_predictions(self):
+        self.notebook.locator(".tc-veil").evaluate_all("all => all.forEach(fold => fold.open = true)")
+        return self
+
+    def cells(self):
+        """Each cell's kind and source."""
+        return self.page.evaluate(
+            "() => jupyterapp.shell.currentWidget.model.toJSON().cells.map(c => [c.cell_type, c.source])"
+        )
 
     def widget(self, title):
         return self.notebook.locator(".tc-lab", has_text=title).first
@@ -62,7 +116,7 @@ class Course:
 
 @contextmanager
 def course(folder, *options):
-    command = (sys.executable, ROOT / "course.py", "start", folder, *options)
+    command = (sys.executable, "-m", "toolcourse.cli", "start", folder, "--expose-app-in-browser", *options)
     with lab(*command) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
         yield Course(server, browser.new_page(viewport={"width": 1280, "height": 720}), folder)

@@ -6,4 +6,10 @@ document.body.onkeydown = event => {
   if (event.target.closest(".tc-lab, .tc") && !(save || runCell || event.key === "Escape")) {
     event.stopPropagation();
   }
+  // ipywidgets leaves radio buttons unnamed, so the arrow keys would wander from one question to the next.
+  const group = event.target.closest(".tc-lab .widget-radio-box");
+  if (group && !event.target.name) {
+    const name = `tc-${Math.random()}`;
+    group.querySelectorAll("input").forEach(input => (input.name = name));
+  }
 };
