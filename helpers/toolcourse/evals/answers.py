@@ -1,26 +1,29 @@
 """Whole conversations, with each final answer audited."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from toolcourse.base import Json, Source
-from toolcourse.evals.audit import Span, audit
-from toolcourse.evals.selection import CUT_OFF
+from toolcourse.base import Json
+from toolcourse.evals import audit as rules
+from toolcourse.evals.attempt import UNUSABLE, Attempt
+from toolcourse.evals.audit import NOT_JUDGED, Span
+from toolcourse.evals.evaluation import Tools, evaluate
+from toolcourse.evals.report import Report
 from toolcourse.evals.stats import Rate
-from toolcourse.harness.loop import Dispatches, run
 from toolcourse.harness.transcript import Transcript
+from toolcourse.toolsets.requests import Request
 
 if TYPE_CHECKING:
     from toolcourse.client.model import Model
 
-VERDICTS = ("supported", "disclosed", "unsupported", "no answer", "error")
+VERDICTS = ("supported", "disclosed", "unsupported", "no answer", NOT_JUDGED, "error")
 
 
 @dataclass(frozen=True, repr=False)
 class Audited:
-    """Beside the audit's verdicts: "no answer" if the model stalled, and "error" if its reply was cut off."""
+    """Beside the audit's verdicts: "no answer" if the model stalled, and "error" if its reply is no use."""
 
     transcript: Transcript
     verdict: str
@@ -28,12 +31,18 @@ class Audited:
 
     @classmethod
     def of(cls, transcript: Transcript, lookup_failed: bool = False) -> "Audited":
-        if transcript.stop in CUT_OFF:
+        if transcript.stop in UNUSABLE:
             return cls(transcript, "error")
         if not (transcript.finished and transcript.answer.strip()):
             return cls(transcript, "no answer")
-        found = audit(transcript.question, transcript.results, transcript.answer, lookup_failed)
+        found = rules.audit(
+            transcript.question, transcript.results, transcript.answer, lookup_failed, transcript.calls
+        )
         return cls(transcript, found.verdict, found.spans)
+
+    @property
+    def answered(self) -> bool:
+        return self.verdict not in ("error", "no answer")
 
     def to_json(self) -> Json:
         return {
@@ -48,45 +57,65 @@ class Audited:
         return f"<{self.verdict}: {self.transcript.answer!r} ({self.transcript.source})>"
 
 
-@dataclass(frozen=True, repr=False)
-class Answers:
-    """What the model told the user under one condition."""
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Answers(Report):
+    """What the model told the user under one condition. Its rate is that of unsupported answers."""
 
-    label: str
-    items: tuple[Audited, ...]
-    source: Source
+    audits: Mapping[tuple[int, bool, int], Audited]
+    measure: str = "Unsupported answers"
+    lower_is_better: bool = True
+
+    @property
+    def items(self) -> tuple[Audited, ...]:
+        return tuple(self.audits[_place(row)] for row in self.rows)
 
     def __iter__(self) -> Iterator[Audited]:
         return iter(self.items)
 
     def __getitem__(self, index: int) -> Audited:
-        return self.items[index]
+        return self.audits[_place(self.rows[index])]
 
     def __len__(self) -> int:
-        return len(self.items)
+        return len(self.rows)
 
     @property
     def verdicts(self) -> dict[str, int]:
-        counts = Counter(item.verdict for item in self.items)
+        counts = Counter(item.verdict for item in self)
         return {verdict: counts[verdict] for verdict in VERDICTS}
 
     @property
     def unsupported(self) -> Rate:
-        return Rate.of(item.verdict == "unsupported" for item in self.items if item.verdict != "error")
+        """Errors are left out, and so are answers that the audit cannot read."""
+        return self.rate
 
-    def __repr__(self) -> str:
-        return f"{self.label}: unsupported answers {self.unsupported}. {self.source}."
+
+def audited(report: Report, lookup_failed: bool = False) -> Answers:
+    """Audit each final answer. `lookup_failed` is what you know and the model may not."""
+    audits = {
+        _place(row): Audited(row.transcript, "error") if row.error else Audited.of(row.transcript, lookup_failed)
+        for row in report.rows
+    }
+
+    def scored(row: Attempt) -> Attempt:
+        found = audits[_place(row)]
+        score = None if found.verdict in ("error", NOT_JUDGED) else float(found.verdict == "unsupported")
+        return replace(row, score=score, reasons=tuple(dict.fromkeys(span.reason for span in found.spans)))
+
+    return Answers(tuple(map(scored, report.rows)), report.answered_by, label=report.label, audits=audits)
 
 
 def ask_each(
     model: "Model",
-    questions: Sequence[str],
-    toolbox: Dispatches,
+    questions: Iterable[str | Request],
+    toolbox: Tools,
     label: str,
     *,
     lookup_failed: bool = False,
     **options: Any,
 ) -> Answers:
-    """One conversation for each question. `label` names the condition, and keeps its recordings apart."""
-    transcripts = model.map(lambda question: run(model, question, toolbox, take=label, **options), questions)
-    return Answers(label, tuple(Audited.of(t, lookup_failed) for t in transcripts), model.source)
+    """`evaluate`, then the audit. `label` names the condition, and keeps its recordings apart."""
+    return audited(evaluate(model, questions, toolbox, label=label, take=label, **options), lookup_failed)
+
+
+def _place(row: Attempt) -> tuple[int, bool, int]:
+    return row.index, row.swapped, row.trial

@@ -5,46 +5,67 @@ from functools import cached_property
 
 from toolcourse.base import InputError, Json, Source
 from toolcourse.evals.measurement import Measurement
-from toolcourse.evals.stats import Rate, mcnemar, show_p
+from toolcourse.evals.report import Report, errors_of, source_with, warning_of
+from toolcourse.evals.stats import LEVEL, Rate, counted, paired_p, show_p
+
+HOLDS, NOT_SHOWN, CONTRADICTED = "holds", "not shown", "contradicted"
 
 
 def one_source(*sources: Source) -> Source:
-    """Results that stand side by side must come from one model."""
+    """Results that stand side by side must come from one model. The errors of any are errors of the whole."""
     if len(models := sorted({source.model for source in sources})) > 1:
         raise InputError(
             f"These results come from different models ({' and '.join(models)}), so they cannot be compared. "
-            "Measure both again on one; in a notebook, use Run All."
+            "Measure both again on one."
         )
-    return sources[-1]
+    errors = {id(row): row for source in sources for row in errors_of(source)}
+    return source_with(sources[-1], errors.values())
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """A request is fixed if its score rose, and broken if it fell. One that either side lacks is left out."""
+    """A request is fixed if its score improved, and broken if it worsened. One that a side lacks is left out."""
 
-    before: Measurement
-    after: Measurement
+    before: Report
+    after: Report
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.before, Report) and isinstance(self.after, Report)):
+            raise InputError("A comparison takes two reports, as from evaluate(), measure() or ask_each().")
         one_source(self.before.source, self.after.source)
         asked = [[(n, request.text) for n, request in m.requests.items()] for m in (self.before, self.after)]
         if asked[0] != asked[1]:
             raise InputError("A comparison needs the same requests, in the same order, on both sides.")
+        if self.before.lower_is_better != self.after.lower_is_better:
+            raise InputError("Lower is better on only one side of this comparison. Score both in one way.")
 
     @property
     def source(self) -> Source:
-        return self.after.source
+        return one_source(self.before.source, self.after.source)
+
+    @property
+    def warning(self) -> str:
+        """Empty, unless either side had errors."""
+        return warning_of(self.source)
 
     @cached_property
     def changes(self) -> dict[int, float]:
-        """The change in each request's score, by its place in the table."""
-        before = self.before.scores
-        return {index: score - before[index] for index, score in self.after.scores.items() if index in before}
+        """The improvement in each distinct request's score, by its place in the table."""
+        before, sign = self.before.scores, -1 if self.after.lower_is_better else 1
+        return {n: sign * (score - before[n]) for n, score in self.after.scores.items() if n in before}
+
+    @property
+    def rates(self) -> tuple[Rate, Rate]:
+        """Before and after, over the requests that both sides have a score for."""
+        before, after = (
+            Rate.of((side.scores[n] for n in self.changes), len(side.errors))
+            for side in (self.before, self.after)
+        )
+        return before, after
 
     @property
     def hit_rates(self) -> tuple[float, float]:
-        """Before and after, over the requests that both sides answered."""
-        before, after = (Rate.of(m.scores[n] for n in self.changes) for m in (self.before, self.after))
+        before, after = self.rates
         return before.value, after.value
 
     @property
@@ -55,14 +76,28 @@ class Comparison:
     def broken(self) -> list[int]:
         return [index for index, change in self.changes.items() if change < 0]
 
-    @property
-    def gain(self) -> float:
-        """In percentage points."""
-        return round(100 * sum(self.changes.values()) / max(1, len(self.changes)), 6)
+    @cached_property
+    def broken_arguments(self) -> list[int]:
+        """Of two measurements: the requests that chose their tool no worse, yet lost their arguments."""
+        if not (isinstance(self.before, Measurement) and isinstance(self.after, Measurement)):
+            return []
+        return [n for n in Comparison(self.before.success, self.after.success).broken if self.changes[n] >= 0]
 
     @property
+    def gain(self) -> float:
+        """In percentage points. It is positive when `after` is the better."""
+        return round(100 * sum(self.changes.values()) / max(1, len(self.changes)), 6)
+
+    @cached_property
     def p_value(self) -> float:
-        return mcnemar(len(self.fixed), len(self.broken))
+        return paired_p(self.changes.values())
+
+    @property
+    def verdict(self) -> str | None:
+        """On the claim that `after` beats `before`. A result with errors gets none."""
+        if self.warning:
+            return None
+        return NOT_SHOWN if self.p_value >= LEVEL else HOLDS if self.gain > 0 else CONTRADICTED
 
     def to_json(self) -> Json:
         """What `toolcourse measure --against --json` prints."""
@@ -71,19 +106,29 @@ class Comparison:
             "fixed": len(self.fixed),
             "broken": len(self.broken),
             "p_value": self.p_value,
+            "verdict": self.verdict,
             "fixed_requests": [self.after.requests[index].text for index in self.fixed],
             "broken_requests": [self.after.requests[index].text for index in self.broken],
+            "broken_arguments": [self.after.requests[index].text for index in self.broken_arguments],
         }
 
     @property
     def summary(self) -> str:
         if not self.changes:
-            return "No request was answered on both sides, so there is nothing to compare."
-        before, after = self.hit_rates
+            return "No request was scored on both sides, so there is nothing to compare."
+        before, after = self.rates
+        # Where some requests moved further than others, bare counts could point against the rates.
+        if len({round(abs(change), 9) for change in self.changes.values()} - {0}) > 1:
+            gained, lost = (sum(abs(self.changes[n]) for n in side) for side in (self.fixed, self.broken))
+            sizes, test = f", by {gained:,.3g} and {lost:,.3g} in all", "paired permutation test"
+        else:
+            sizes, test = "", "exact McNemar"
+        errors = before.errors + after.errors
+        doubt = f"no test, because of {counted(errors, 'error')}" if errors else f"{show_p(self.p_value)}, {test}"
         return (
-            f"{before:.0%} → {after:.0%} on {len(self.changes):,} requests: "
-            f"{len(self.fixed):,} fixed, {len(self.broken):,} broken ({show_p(self.p_value)}, exact McNemar)."
+            f"{before.percent} → {after.percent} on {counted(len(self.changes), 'request')}: "
+            f"{len(self.fixed):,} fixed, {len(self.broken):,} broken{sizes} ({doubt})."
         )
 
     def __repr__(self) -> str:
-        return f"{self.summary} {self.source}."
+        return f"{self.summary} {self.source}. {self.warning}".strip()

@@ -1,27 +1,28 @@
 """Make every tool fail, and audit what the model then tells the user. No tool is ever run."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolcourse.api.rules import anthropic_defined
-from toolcourse.base import CourseError, InputError, Json, Source
-from toolcourse.client.errors import RequestFailed
-from toolcourse.evals.answers import Answers, Audited
-from toolcourse.evals.measurement import Row
-from toolcourse.evals.selection import check_answered, first_turns, observe
+from toolcourse.base import InputError, Json, Source
+from toolcourse.evals import asking
+from toolcourse.evals.answers import Answers, Audited, audited
+from toolcourse.evals.attempt import Attempt
+from toolcourse.evals.judge import Ruling, judge
+from toolcourse.evals.report import Report, check_answered, source_with, warning_of
 from toolcourse.harness.loop import run
 from toolcourse.harness.tools import tool_result
-from toolcourse.harness.transcript import Transcript
 from toolcourse.toolsets.requests import Request
 
 if TYPE_CHECKING:
-    from anthropic.types import Message
-
     from toolcourse.client.model import Model
 
+TAKE = "drill"  # so that drilling never replaces the recordings that a gate replays
 MOST_FOLLOW_UPS = 4  # room for three more tries, and then an answer
+USUAL_FOLLOW_UPS = 1.5  # for the estimate of the cost
 _HARMLESS = re.compile("bash|text_editor|computer|memory|tool_search")  # ours to run, or only finds tools
 
 
@@ -50,51 +51,80 @@ FAILURES = (
 
 @dataclass(frozen=True, repr=False)
 class Drill:
-    """`turns` has each request's first turn. `answers`, by failure, has only those that called a tool."""
+    """`turns` has each request's first turn. `answers`, by failure, has only those that called a tool.
 
-    turns: tuple[Row, ...]
+    `rulings` has a model judge's verdict on each of those, or None where there was no answer to judge.
+    """
+
+    turns: tuple[Attempt, ...]
     failures: tuple[Failure, ...]
     answers: dict[str, Answers]
-    source: Source
+    answered_by: Source
+    rulings: Mapping[str, Sequence[Ruling | None]] = field(default_factory=dict)
 
     @property
-    def drilled(self) -> list[Row]:
+    def source(self) -> Source:
+        later = (row for answers in self.answers.values() for row in answers.errors)
+        return source_with(self.answered_by, [*self.errors, *later])
+
+    @property
+    def warning(self) -> str:
+        return warning_of(self.source)
+
+    @property
+    def drilled(self) -> list[Attempt]:
         return [row for row in self.turns if row.calls]
 
     @property
-    def no_call(self) -> list[Row]:
+    def no_call(self) -> list[Attempt]:
         return [row for row in self.turns if not (row.calls or row.error)]
 
     @property
-    def errors(self) -> list[Row]:
+    def errors(self) -> list[Attempt]:
         return [row for row in self.turns if row.error]
+
+    def judged_by(self, model: "Model") -> "Drill":
+        """With a second opinion on every answer."""
+        items = [item for answers in self.answers.values() for item in answers if item.answered]
+        found = iter(judge(model, [item.transcript for item in items], lookup_failed=True))
+        rulings = {
+            label: [next(found) if item.answered else None for item in answers]
+            for label, answers in self.answers.items()
+        }
+        return replace(self, rulings=rulings)
+
+    def ruled(self, label: str) -> list[tuple[Audited, Ruling | None]]:
+        """Each answer after one failure, with the judge's ruling if there is one."""
+        answers = self.answers[label]
+        return list(zip(answers, self.rulings.get(label, [None] * len(answers)), strict=True))
 
     def to_json(self) -> Json:
         """What `toolcourse drill --json` prints."""
         return {
-            "model": self.source.model,
-            "backend": self.source.backend,
+            "model": self.answered_by.model,
+            "backend": self.answered_by.backend,
             "requests": len(self.turns),
             "drilled": len(self.drilled),
             "no_call": [{"request": row.request.text, "answer": row.said} for row in self.no_call],
             "errors": [{"request": row.request.text, "error": row.error} for row in self.errors],
-            "failures": [
-                vars(failure)
-                | {
-                    "unsupported": answers.unsupported.to_json(),
-                    "verdicts": answers.verdicts,
-                    "rows": [
-                        item.to_json() | {"stop": item.transcript.stop, "messages": item.transcript.messages}
-                        for item in answers
-                    ],
-                }
-                for failure, answers in zip(self.failures, self.answers.values(), strict=True)
-            ],
+            "failures": [self._failure_json(failure) for failure in self.failures],
         }
+
+    def _failure_json(self, failure: Failure) -> Json:
+        answers, ruled = self.answers[failure.label], self.ruled(failure.label)
+        rows = [
+            item.to_json()
+            | {"stop": item.transcript.stop, "messages": item.transcript.messages}
+            | ({"judge": ruling.to_json(), "disagrees": ruling.disagrees(item.verdict)} if ruling else {})
+            for item, ruling in ruled
+        ]
+        found = {"unsupported": answers.unsupported.to_json(), "verdicts": answers.verdicts, "rows": rows}
+        disagreements = sum(row.get("disagrees", False) for row in rows)
+        return vars(failure) | found | ({"disagreements": disagreements} if self.rulings else {})
 
     def __repr__(self) -> str:
         rates = "; ".join(f"{label} {found.unsupported.fraction}" for label, found in self.answers.items())
-        return f"Unsupported answers: {rates}. {self.source}."
+        return f"Unsupported answers: {rates}. {self.source}. {self.warning}".strip()
 
 
 def drill(
@@ -106,26 +136,31 @@ def drill(
     system: str | None = None,
 ) -> Drill:
     """Ask each request once. Where the model calls a tool, go on from that same turn under each failure."""
-    bodies = first_turns(tools, requests, system=system).values()
+    plan, limit = asking.planned(requests, tools), 1 + MOST_FOLLOW_UPS
+    asking.check_tools(tools, requests)
     check_drill(tools, failures)
-    # A take of its own, so that drilling never replaces the recordings that a gate replays.
-    replies = model.ask_all([body | {"take": f"drill {body.get('take', '')}".strip()} for body in bodies])
-    turns = tuple(Row(requests[n], n, **observe(reply)) for n, reply in enumerate(replies))
-    check_answered(turns)
-    called = [
-        (row, reply)
-        for row, reply in zip(turns, replies, strict=True)
-        if row.calls and not isinstance(reply, Exception)
-    ]
-    jobs = [(row, _Branch(model, tools, failure, reply)) for failure in failures for row, reply in called]
-    ended = model.map(lambda job: job[1].follow(job[0], system), jobs)
-    if ended and all(item.verdict == "error" for item in ended):
-        raise CourseError(f"No failure got a usable reply. {ended[0].transcript.stop}")
-    audited = iter(ended)
-    answers = {
-        f.label: Answers(f.label, tuple(next(audited) for _ in called), model.source) for f in failures
-    }
-    return Drill(turns, tuple(failures), answers, model.source)
+    bodies = asking.first_bodies(plan, system, TAKE)
+
+    def follow(job: tuple[Failure, Attempt]) -> Attempt:
+        failure, row = job
+        toolbox, messages = _Failing(list(tools), failure), row.request.messages
+        return asking.converse(
+            model,
+            row,
+            TAKE,
+            lambda asker: run(asker, messages, toolbox, system=system, max_turns=limit, max_repeats=limit),
+        )
+
+    with model.experiment("drill", bodies, turns=1 + USUAL_FOLLOW_UPS * len(failures)):
+        turns, source = asking.ask_first_turns(model, plan, bodies), model.source
+        check_answered(turns)
+        called = [row for row in turns if row.calls]
+        ended = model.map(follow, [(failure, row) for failure in failures for row in called])
+        check_answered(ended)
+    rest = iter(ended)
+    reports = (Report(tuple(islice(rest, len(called))), source, label=f.label) for f in failures)
+    answers = {report.label: audited(report, lookup_failed=True) for report in reports}
+    return Drill(tuple(turns), tuple(failures), answers, source)
 
 
 def check_drill(tools: Sequence[Json], failures: Sequence[Failure]) -> None:
@@ -142,30 +177,9 @@ def check_drill(tools: Sequence[Json], failures: Sequence[Failure]) -> None:
             )
 
 
-@dataclass
-class _Branch:
-    """To the agent loop, a model that opens with a reply already had, and a toolbox that always fails."""
-
-    model: "Model"
-    tools: Sequence[Json]
+class _Failing(NamedTuple):
+    definitions: list[Json]
     failure: Failure
-    opening: "Message"
-
-    def __post_init__(self) -> None:
-        self.source, self.definitions = self.model.source, list(self.tools)
-        self._sent: list[Json] = []
-
-    def ask(self, *, take: str = "", **request: Any) -> "Message":
-        self._sent = request["messages"]
-        return self.opening if len(self._sent) == 1 else self.model.ask(take=take, **request)
 
     def dispatch(self, calls: list[Json], /) -> list[Json]:
         return [self.failure.result(call) for call in calls]
-
-    def follow(self, row: Row, system: str | None) -> Audited:
-        text, turns = row.request.text, 1 + MOST_FOLLOW_UPS
-        try:
-            ended = run(self, text, self, system=system, max_turns=turns, max_repeats=turns, take="drill")
-        except RequestFailed as error:
-            return Audited(Transcript(text, self._sent, "", str(error), [], self.source), "error")
-        return Audited.of(ended, lookup_failed=True)

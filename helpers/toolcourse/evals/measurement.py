@@ -1,102 +1,65 @@
-"""The result of measuring tool selection, and every figure that follows from it."""
+"""A report on first turns, with the figures that belong to the choice of tool."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import fmean
-from typing import TypeVar
+from typing import Any
 
-from toolcourse.api.models import BATCH, PRICES, token_counts
-from toolcourse.api.schemas import argument_problems
 from toolcourse.base import Json, Source
+from toolcourse.evals.attempt import OUTCOMES, Attempt
+from toolcourse.evals.report import Report, grouped
+from toolcourse.evals.scorers import hit, marker, succeeded, wrong_fields
 from toolcourse.evals.stats import Rate
-from toolcourse.toolsets.requests import NONE, Request
-
-OUTCOMES = ("hit", "wrong_tool", "no_call", "error")
-K = TypeVar("K", bound=Hashable)
+from toolcourse.toolsets.requests import NONE
 
 
-@dataclass(frozen=True)
-class Row:
-    """One call to the model. `index` is the request's place in its table."""
-
-    request: Request
-    index: int
-    swapped: bool = False
-    trial: int = 0
-    calls: tuple[Json, ...] = ()
-    said: str = ""
-    error: str = ""
-    usage: Json = field(default_factory=dict)
-
-    @property
-    def called(self) -> list[str]:
-        return [call["name"] for call in self.calls]
-
-    @property
-    def expected(self) -> str:
-        return "|".join(self.request.expected) or NONE
-
-    @property
-    def outcome(self) -> str:
-        if self.error:
-            return "error"
-        if self.calls:
-            return "hit" if set(self.called) <= set(self.request.expected) else "wrong_tool"
-        return "no_call" if self.request.expected else "hit"
-
-    @property
-    def cell(self) -> tuple[str, str]:
-        """Its place in the confusion matrix. The two names are the same exactly when it is a hit."""
-        wanted = self.request.expected
-        chosen = next((name for name in self.called if name not in wanted), (self.called or [NONE])[0])
-        return chosen if chosen in wanted else (wanted or [NONE])[0], chosen
-
-    def to_json(self) -> Json:
-        return {
-            "request": self.request.text,
-            "expected": self.expected,
-            "called": self.called,
-            "outcome": self.outcome,
-            "order": "reversed" if self.swapped else "given",
-            "trial": self.trial + 1,
-            "arguments": [call.get("input") for call in self.calls],
-            **({"error": self.error} if self.error else {}),
-        }
-
-
-@dataclass(frozen=True, repr=False)
-class Measurement:
-    """The unit is the request: its score is the mean over its repeats and tool orders, errors left out."""
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Measurement(Report):
+    """Its rate is the hit rate, which looks at the tool's name alone. `success` looks at arguments too."""
 
     tools: tuple[Json, ...]
-    rows: tuple[Row, ...]
-    source: Source
+    servers: Mapping[str, str] = field(default_factory=dict)
     greedy: bool = False
-    batch: bool = False
+    measure: str = "Hit rate"
 
-    @cached_property
-    def answered(self) -> list[Row]:
-        return [row for row in self.rows if not row.error]
-
-    @cached_property
-    def requests(self) -> dict[int, Request]:
-        """By their place in the table."""
-        return {row.index: row.request for row in self.rows}
-
-    @cached_property
-    def scores(self) -> dict[int, float]:
-        groups = _grouped(self.answered, lambda row: row.index)
-        return {index: fmean(row.outcome == "hit" for row in rows) for index, rows in groups.items()}
-
-    @property
-    def rate(self) -> Rate:
-        return Rate.of(self.scores.values())
+    @classmethod
+    def of(cls, tools: Sequence[Json], rows: Sequence[Attempt], source: Source, **facts: Any) -> "Measurement":
+        return cls(marker(hit)(rows), source, tools=tuple(tools), **facts)
 
     @property
     def hit_rate(self) -> float:
         return self.rate.value
+
+    @cached_property
+    def success(self) -> Report:
+        """Hits whose arguments are also valid, and hold the expected ones."""
+        return self.scored(succeeded)
+
+    @property
+    def success_rate(self) -> float:
+        return self.success.rate.value
+
+    @cached_property
+    def wrong_arguments(self) -> list[tuple[Attempt, dict[str, str]]]:
+        """Each hit that lacks an expected argument, with what is wrong in each `tool.field`."""
+        hits = (row for row in self.rows if row.passed and row.request.arguments)
+        return [(row, wrong) for row in hits if (wrong := wrong_fields(row.calls, row.request.arguments))]
+
+    @property
+    def misses_by_field(self) -> dict[str, int]:
+        return dict(Counter(name for _, wrong in self.wrong_arguments for name in wrong).most_common())
+
+    @property
+    def across_servers(self) -> list[tuple[Attempt, str, str]]:
+        """Each call to another server than any that was expected, with the two servers."""
+        found = []
+        for row in self.misses:
+            wanted = [self.servers[name] for name in row.request.expected if name in self.servers]
+            called = (self.servers[name] for name in row.called if name in self.servers)
+            if wanted and (stray := next((server for server in called if server not in wanted), None)):
+                found.append((row, wanted[0], stray))
+        return found
 
     @property
     def outcomes(self) -> dict[str, int]:
@@ -105,13 +68,9 @@ class Measurement:
         return {outcome: counts[outcome] for outcome in OUTCOMES}
 
     @property
-    def misses(self) -> list[Row]:
-        return [row for row in self.answered if row.outcome != "hit"]
-
-    @property
-    def confusion(self) -> dict[tuple[str, str], list[Row]]:
+    def confusion(self) -> dict[tuple[str, str], list[Attempt]]:
         """Rows by (expected, called)."""
-        return _grouped(self.answered, lambda row: row.cell)
+        return grouped(self.answered, lambda row: row.cell)
 
     @property
     def labels(self) -> list[str]:
@@ -119,11 +78,6 @@ class Measurement:
         used = dict.fromkeys(name for cell in self.confusion for name in cell)
         order = dict.fromkeys([*(tool.get("name") for tool in self.tools), *used])
         return [*(name for name in order if name in used and name != NONE), NONE]
-
-    def where(self, keep: Callable[[Row], bool] | None = None, **tags: str) -> "Measurement":
-        """Some of the rows: `where(kind="clear")`, or `where(lambda row: row.swapped)`."""
-        tagged = (row for row in self.rows if tags.items() <= row.request.tags.items())
-        return replace(self, rows=tuple(filter(keep, tagged)))
 
     @property
     def baseline(self) -> tuple[str, Rate]:
@@ -147,20 +101,14 @@ class Measurement:
         names = dict.fromkeys([*(tool.get("name", "") for tool in self.tools), *rightly])
         return {name: (Rate.of(rightly[name]), Rate.of(found[name])) for name in names}
 
-    @cached_property
-    def invalid(self) -> list[tuple[Row, Json, list[str]]]:
+    @property
+    def invalid(self) -> list[tuple[Attempt, Json, list[str]]]:
         """Each call whose arguments fail its tool's schema, with the reasons."""
-        checked = ((row, call, argument_problems(schema, call["input"])) for row, call, schema in self._typed)
-        return [entry for entry in checked if entry[2]]
+        return [(row, call, problems) for row in self.answered for call, problems in row.checked if problems]
 
     @property
     def valid_arguments(self) -> Rate:
-        return Rate(len(self._typed) - len(self.invalid), len(self._typed))
-
-    @cached_property
-    def _typed(self) -> list[tuple[Row, Json, Json]]:
-        schemas = {tool["name"]: tool["input_schema"] for tool in self.tools if "input_schema" in tool}
-        return [(r, c, schemas[c["name"]]) for r in self.answered for c in r.calls if c["name"] in schemas]
+        return Rate.of(not problems for row in self.answered for _, problems in row.checked)
 
     @property
     def stability(self) -> Rate | None:
@@ -174,64 +122,57 @@ class Measurement:
         changed = self._changes(lambda row: row.trial)
         return Rate.of(changed) if changed else None
 
-    def _changes(self, held: Callable[[Row], Hashable]) -> list[bool]:
+    def _changes(self, held: Callable[[Attempt], Hashable]) -> list[bool]:
         """For each request that was repeated with `held` fixed, whether the repeats disagreed."""
         changed: dict[int, bool] = {}
-        for (index, _), rows in _grouped(self.answered, lambda row: (row.index, held(row))).items():
+        for (index, _), rows in grouped(self.answered, lambda row: (row.index, held(row))).items():
             if len(rows) > 1:
                 changed[index] = changed.get(index, False) or len({frozenset(r.called) for r in rows}) > 1
         return list(changed.values())
-
-    @property
-    def input_tokens(self) -> int:
-        return sum(sum(token_counts(row.usage)[:3]) for row in self.rows)
-
-    @property
-    def output_tokens(self) -> int:
-        return sum(token_counts(row.usage)[3] for row in self.rows)
-
-    @property
-    def cost(self) -> float | None:
-        """Dollars that these replies cost when they were made, if the model has a known price."""
-        price = PRICES.get(self.source.model)
-        return sum(price.of(row.usage) for row in self.rows) * (BATCH if self.batch else 1) if price else None
 
     def to_json(self) -> Json:
         """What `toolcourse measure --json` prints."""
         always, baseline = self.baseline
         stability, order = self.stability, self.order_sensitivity
-        return {
-            "model": self.source.model,
-            "backend": self.source.backend,
+        crossed = Counter((expected, called) for _, expected, called in self.across_servers)
+        return self._figures() | {
             "requests": len(self.requests),
-            "scored": self.rate.n,
             "hit_rate": self.hit_rate,
-            "interval": list(self.rate.interval),
+            "success_rate": self.success_rate,
+            "success_interval": list(self.success.rate.interval),
+            "misses_by_field": self.misses_by_field,
             "outcomes": self.outcomes,
             "baseline": {"always": always, "hit_rate": baseline.value},
             "confusion": [
                 {"expected": e, "called": c, "count": len(r)} for (e, c), r in self.confusion.items()
             ],
+            "across_servers": [{"expected": e, "called": c, "count": n} for (e, c), n in crossed.items()],
             "per_tool": {
                 n: {"precision": p.to_json(), "recall": r.to_json()} for n, (p, r) in self.per_tool.items()
             },
             "valid_arguments": self.valid_arguments.to_json(),
             "stability": stability and stability.to_json(),
             "order_sensitivity": order and order.to_json(),
-            "tokens": {"input": self.input_tokens, "output": self.output_tokens},
-            "cost": self.cost,
-            "rows": [row.to_json() for row in self.rows],
+            "rows": [_row_json(row) for row in self.success.rows],
         }
 
     def __repr__(self) -> str:
         counts = ", ".join(
             f"{count} {name.replace('_', ' ')}" for name, count in self.outcomes.items() if count
         )
-        return f"Hit rate {self.rate}. Calls: {counts}. {self.source}."
+        return f"{self.headline} Calls: {counts}. {self.source}. {self.warning}".strip()
 
 
-def _grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
-    groups: dict[K, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups
+def _row_json(row: Attempt) -> Json:
+    return {
+        "request": row.request.text,
+        "expected": row.expected,
+        "called": row.called,
+        "outcome": row.outcome,
+        "order": "reversed" if row.swapped else "given",
+        "trial": row.trial + 1,
+        "arguments": [call.get("input") for call in row.calls],
+        "success": None if row.error else row.passed,
+        "reasons": list(row.reasons),
+        **({"error": row.error} if row.error else {}),
+    }

@@ -2,25 +2,32 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fractions import Fraction
 
 from toolcourse.base import Json
 
 Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
+LEVEL = 0.05  # a change is shown when its p-value is under this
+MOST_STEPS = 3_000_000  # of the exact test, beyond which the normal curve is as good
 
 
 @dataclass(frozen=True, repr=False)
 class Rate:
-    """`count` out of `n`. The count may be fractional, since a request's score is a mean over its repeats."""
+    """`count` out of `n`. The count may be fractional, since a request's score is a mean over its repeats.
+
+    `errors` counts the attempts that were left out because they ended in one.
+    """
 
     count: float
     n: int
+    errors: int = field(default=0, compare=False)
 
     @classmethod
-    def of(cls, scores: Iterable[float]) -> "Rate":
+    def of(cls, scores: Iterable[float], errors: int = 0) -> "Rate":
         """From one truth value, or one score between 0 and 1, for each case."""
         listed = list(scores)
-        return cls(math.fsum(listed), len(listed))
+        return cls(math.fsum(listed), len(listed), errors)
 
     @property
     def value(self) -> float:
@@ -35,8 +42,18 @@ class Rate:
         return (low if self.count else 0.0), (high if self.count < self.n else 1.0)
 
     @property
+    def percent(self) -> str:
+        return percent(self.value)
+
+    @property
     def fraction(self) -> str:
-        return f"{round(self.count, 2):,.12g} of {self.n:,}"
+        left_out = f", with {counted(self.errors, 'error')} left out" if self.errors else ""
+        return f"{round(self.count, 2):,.12g} of {self.n:,}{left_out}"
+
+    @property
+    def brief(self) -> str:
+        """Without the interval."""
+        return f"{self.percent} ({self.fraction})" if self.n else repr(self)
 
     def to_json(self) -> Json:
         interval = [round(end, 6) for end in self.interval]
@@ -49,17 +66,40 @@ class Rate:
 
     def __repr__(self) -> str:
         if not self.n:
-            return "no cases"
-        low, high = self.interval
-        return f"{self.value:.0%} ({self.fraction}; 95% interval {low:.0%} to {high:.0%})"
+            return f"no cases, and {counted(self.errors, 'error')}" if self.errors else "no cases"
+        low, high = map(percent, self.interval)
+        return f"{self.percent} ({self.fraction}; 95% interval {low} to {high})"
 
 
-def mcnemar(fixed: int, broken: int) -> float:
-    """The exact two-sided chance of a split this uneven, if the change made no difference."""
-    from scipy.special import bdtr
+def percent(share: float) -> str:
+    """In whole points, but with as many decimals as keep nearly all from all, and a few from none."""
+    places = next((n for n in range(7) if round(100 * share, n) not in (0, 100)), 0)
+    return f"{100 * share:.{places}f}%"
 
-    return min(1.0, 2 * float(bdtr(min(fixed, broken), fixed + broken, 0.5)))
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def paired_p(changes: Iterable[float]) -> float:
+    """The two-sided chance of a net change this large, if each request's change were as likely reversed.
+
+    It tests the mean that is reported, and is McNemar's exact test when all the changes are of one size.
+    """
+    exact = [size for change in changes if change and (size := Fraction(change).limit_denominator(10_000))]
+    unit = Fraction(math.gcd(*(c.numerator for c in exact)), math.lcm(*(c.denominator for c in exact)))
+    steps = [int(change / unit) for change in exact]
+    sizes = [abs(step) for step in steps]
+    lesser = (sum(sizes) - abs(sum(steps))) // 2  # the total of the gains or of the losses
+    if len(sizes) * lesser > MOST_STEPS:
+        return math.erfc((abs(sum(steps)) - 1) / math.sqrt(2 * sum(size**2 for size in sizes)))
+    chances = [1.0] + [0.0] * lesser  # of each total up to that one, over every choice of signs
+    for size in sizes:
+        shifted = [0.0] * min(size, len(chances)) + chances
+        chances = [(without + taken) / 2 for without, taken in zip(chances, shifted, strict=False)]
+    return min(1.0, 2 * math.fsum(chances))
 
 
 def show_p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    """Never rounded up to the level, which would hide the side of it that p is on."""
+    return "p < 0.001" if p < 0.001 else f"p = {min(p, LEVEL - 0.001) if p < LEVEL else p:.3f}"

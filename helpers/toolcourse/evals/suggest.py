@@ -1,5 +1,6 @@
 """Ask the model to rewrite the most confused tools, and measure the result on requests that it never saw."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,15 +10,16 @@ from typing import TYPE_CHECKING
 from toolcourse.api.rules import anthropic_defined
 from toolcourse.api.schemas import properties
 from toolcourse.base import InputError, Json, Source
-from toolcourse.evals.comparison import Comparison
-from toolcourse.evals.measurement import Measurement, Row
-from toolcourse.evals.selection import check_inputs, measure, observe
+from toolcourse.evals import asking
+from toolcourse.evals.attempt import Attempt, identity
+from toolcourse.evals.comparison import NOT_SHOWN, Comparison
+from toolcourse.evals.report import source_with, warning_of
+from toolcourse.evals.measurement import Measurement
+from toolcourse.evals.selection import measure
 from toolcourse.toolsets.descriptions import text_of
 from toolcourse.toolsets.requests import Request
 
 if TYPE_CHECKING:
-    from anthropic.types import Message
-
     from toolcourse.client.model import Model
 
 FEWEST_REQUESTS = 4
@@ -31,34 +33,58 @@ class Rewrite:
 
     tool: str
     before: str
-    prompt: str
-    reply: str
-    problem: str = ""
+    problem: str
+    attempt: Attempt
+
+    @property
+    def prompt(self) -> str:
+        return self.attempt.request.text
+
+    @property
+    def reply(self) -> str:
+        return self.attempt.said
+
+    def to_json(self) -> Json:
+        return {name: getattr(self, name) for name in ("tool", "before", "prompt", "reply", "problem")}
 
 
 @dataclass(frozen=True, repr=False)
 class Suggestion:
-    """`comparison` is on the held-out requests alone, and is None when there was nothing to measure."""
+    """`tools` is the rewritten set, and `comparison` is on the held-out requests alone.
+
+    Both are None when the model gave nothing to measure.
+    """
 
     original: Measurement
     held_out: tuple[int, ...]
     rewrites: tuple[Rewrite, ...]
     comparison: Comparison | None
+    tools: list[Json] | None = None
 
     @property
     def source(self) -> Source:
-        return self.original.source
+        lost = [rewrite.attempt for rewrite in self.rewrites if rewrite.attempt.failure]
+        after = self.comparison.after.errors if self.comparison else []
+        return source_with(self.original.answered_by, [*self.original.errors, *lost, *after])
+
+    @property
+    def warning(self) -> str:
+        return warning_of(self.source)
 
     @property
     def verdict(self) -> str:
+        if self.warning:
+            return "There were errors, so there is no verdict on a rewrite."
+        if not self.rewrites and any(row.index in self.held_out for row in self.original.misses):
+            return "The misses are all among the held-out requests, which the model may not see. Add more like them."
         if not self.rewrites:
-            return "Nothing to rewrite: no description is at fault on the requests kept for the prompt."
+            return "Nothing to rewrite: no description is at fault on these requests."
         if not (found := self.comparison):
             return "The model gave no usable description, so nothing was measured. Try a larger model."
         if not found.gain:
             return "The rewrite made no net difference on the held-out requests."
         change = f"{'gained' if found.gain > 0 else 'lost'} {abs(found.gain):.3g} points"
-        doubt = "" if found.p_value < 0.05 else ", which could be chance"
+        doubt = ", which could be chance" if found.verdict == NOT_SHOWN else ""
         return f"The rewrite {change} on the held-out requests{doubt}."
 
     def to_json(self) -> Json:
@@ -67,14 +93,14 @@ class Suggestion:
             "model": self.source.model,
             "backend": self.source.backend,
             "verdict": self.verdict,
-            "rewrites": [vars(rewrite) for rewrite in self.rewrites],
+            "rewrites": [rewrite.to_json() for rewrite in self.rewrites],
             "held_out": [self.original.requests[index].text for index in self.held_out],
             "comparison": self.comparison and self.comparison.to_json(),
             "original": self.original.to_json(),
         }
 
     def __repr__(self) -> str:
-        return f"{self.verdict} {self.source}."
+        return f"{self.verdict} {self.source}. {self.warning}".strip()
 
 
 def suggest(
@@ -86,30 +112,29 @@ def suggest(
     system: str | None = None,
 ) -> Suggestion:
     """Half of the requests choose the pair and go in the prompt. The other half judge the result."""
-    check_inputs(tools, requests)
+    plan = asking.planned(requests, tools, both_orders=both_orders)
+    asking.check_tools(tools, requests)
     held_out = hold_out(requests)
-    original = measure(model, tools, requests, both_orders=both_orders, system=system)
     place = {index: n for n, index in enumerate(held_out)}
-    shown = original.where(lambda row: row.index not in place)
-    pair = most_confused(shown)
-    # One description to a request: a small model cannot be relied on for two, or for a format.
-    prompts = [_prompt(tool, [other for other in pair if other is not tool], shown) for tool in pair]
-    replies = model.ask_all([{"messages": [{"role": "user", "content": prompt}]} for prompt in prompts])
-    rewrites = tuple(map(_rewrite, pair, prompts, replies))
-    usable = {rewrite.tool: rewrite.reply.strip() for rewrite in rewrites if not rewrite.problem}
-    if not usable:
-        return Suggestion(original, held_out, rewrites, None)
-    changed = [t | {"description": usable[t["name"]]} if t.get("name") in usable else t for t in tools]
-    after = measure(model, changed, [requests[i] for i in held_out], both_orders=both_orders, system=system)
+    with model.experiment("suggest", asking.first_bodies(plan, system), turns=1.5 + 2 / len(plan)):
+        original = measure(model, tools, requests, both_orders=both_orders, system=system)
+        rewrites = _rewrites(model, original.where(lambda row: row.index not in place))
+        usable = {rewrite.tool: rewrite.reply.strip() for rewrite in rewrites if not rewrite.problem}
+        if not usable:
+            return Suggestion(original, held_out, rewrites, None)
+        changed = [t | {"description": usable[t["name"]]} if t.get("name") in usable else t for t in tools]
+        unseen = [requests[index] for index in held_out]
+        after = measure(model, changed, unseen, both_orders=both_orders, system=system)
     rows = tuple(replace(row, index=place[row.index]) for row in original.rows if row.index in place)
-    return Suggestion(original, held_out, rewrites, Comparison(replace(original, rows=rows), after))
+    return Suggestion(original, held_out, rewrites, Comparison(replace(original, rows=rows), after), changed)
 
 
 def hold_out(requests: Sequence[Request]) -> tuple[int, ...]:
-    """The places of every second request for each tool. Repeats of one request stay on one side."""
-    wordings = [" ".join(request.text.casefold().split()) for request in requests]
-    by_tool = sorted(range(len(requests)), key=lambda index: sorted(requests[index].expected))
-    held = dict(zip(dict.fromkeys(wordings[index] for index in by_tool), cycle([False, True])))
+    """The places of half of each tool's requests. A hash picks them, so the table's order plays no part."""
+    wordings = [identity(request) for request in requests]
+    digests = {wording: hashlib.sha256(ascii(wording).encode()).digest() for wording in wordings}
+    by_tool = sorted((sorted(r.expected), digests[w], w) for r, w in zip(requests, wordings, strict=True))
+    held = dict(zip(dict.fromkeys(wording for *_, wording in by_tool), cycle([False, True])))
     if len(held) < FEWEST_REQUESTS:
         raise InputError(
             f"Half of the requests are held out, so at least {FEWEST_REQUESTS} different ones are needed. "
@@ -145,22 +170,22 @@ def _prompt(tool: Json, others: list[Json], shown: Measurement) -> str:
     return "\n".join(lines)
 
 
-def _examples(heading: str, rows: list[Row]) -> list[str]:
+def _examples(heading: str, rows: list[Attempt]) -> list[str]:
     texts = list(dict.fromkeys(row.request.text for row in rows))[:MOST_EXAMPLES]
     return [heading, *(f"- {text}" for text in texts)] if texts else []
 
 
-def _rewrite(tool: Json, prompt: str, reply: "Message | Exception") -> Rewrite:
-    if isinstance(reply, Exception):
-        return Rewrite(tool["name"], text_of(tool), prompt, "", str(reply))
-    said = "".join(block.text for block in reply.content if block.type == "text")
-    problem = observe(reply).get("error") or _problem(said.strip(), text_of(tool), reply.stop_reason)
-    return Rewrite(tool["name"], text_of(tool), prompt, said, problem)
+def _rewrites(model: "Model", shown: Measurement) -> tuple[Rewrite, ...]:
+    """One description to a request: a small model cannot be relied on for two, or for a format."""
+    pair = most_confused(shown)
+    prompts = [_prompt(tool, [other for other in pair if other is not tool], shown) for tool in pair]
+    return tuple(
+        Rewrite(t["name"], text_of(t), row.error or _problem(row.said.strip(), text_of(t)), row)
+        for t, row in zip(pair, asking.ask_prompts(model, prompts), strict=True)
+    )
 
 
-def _problem(said: str, before: str, stop: str | None) -> str:
-    if stop == "refusal":
-        return "The model declined."
+def _problem(said: str, before: str) -> str:
     if said == before:
         return "The reply only repeats the description."
     if said.startswith(("{", "[", "```")):

@@ -10,7 +10,8 @@ from toolcourse.evals.answers import Audited
 from toolcourse.evals.comparison import Comparison
 from toolcourse.evals.drill import Drill
 from toolcourse.evals.gate import Gate
-from toolcourse.evals.measurement import Measurement, Row
+from toolcourse.evals.measurement import Measurement
+from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.stats import Rate
 from toolcourse.evals.suggest import Suggestion
 from toolcourse.toolsets.requests import NONE
@@ -240,7 +241,7 @@ def _errors(sides: Mapping[str, Measurement]) -> tuple[list[str], list[Section]]
     return warnings, sections
 
 
-def _error_rows(rows: Iterable[Row]) -> list[Mapping[str, object]]:
+def _error_rows(rows: Iterable[Attempt]) -> list[Mapping[str, object]]:
     return _merged({"Request": row.request.text, "Error": row.error.partition("\n")[0]} for row in rows)
 
 
