@@ -13,8 +13,9 @@ from toolcourse.base import CourseError, InputError, Source
 from toolcourse.client.errors import NotRecorded
 from toolcourse.client.model import Model, connect
 from toolcourse.evals.answers import ask_each
+from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.comparison import Comparison
-from toolcourse.evals.measurement import Measurement, Row
+from toolcourse.evals.measurement import Measurement
 from toolcourse.evals.selection import measure
 from toolcourse.evals.stats import Rate
 from toolcourse.harness.dispatch import Toolbox
@@ -31,8 +32,8 @@ def row(expected, called, index=0, **place):
     """Tools are single letters, so "ab" is two of them."""
     request = Request(f"Request {index}", tuple(expected))
     if called == ERROR:
-        return Row(request, index, error="The server failed.", **place)
-    return Row(request, index, calls=tuple(call(name) for name in called), **place)
+        return Attempt(request, index, error="The server failed.", **place)
+    return Attempt(request, index, calls=tuple(call(name) for name in called), **place)
 
 
 def measured(*cases, source=SOURCE, **options):
@@ -40,7 +41,7 @@ def measured(*cases, source=SOURCE, **options):
     rows = [
         row(e, called, n, trial=t) for n, (e, *tries) in enumerate(cases) for t, called in enumerate(tries)
     ]
-    return Measurement(tuple(TOOLS), tuple(rows), source, **options)
+    return Measurement.of(tuple(TOOLS), tuple(rows), source, **options)
 
 
 def wanting(*expected):
@@ -138,15 +139,15 @@ def test_precision_and_recall():
 
 def test_arguments_are_judged_apart_from_the_choice():
     calls = (call("a", n=1), call("a", n="one"))
-    result = Measurement(tuple(TOOLS), (Row(wanting("a")[0], 0, calls=calls),), SOURCE)
+    result = Measurement.of(tuple(TOOLS), (Attempt(wanting("a")[0], 0, calls=calls),), SOURCE)
     assert (result.hit_rate, result.valid_arguments) == (1, Rate(1, 2))
 
 
 def test_where_keeps_rows_by_tag_or_by_rule():
     rows = tuple(
-        Row(Request("?", (), {"kind": kind}), n) for n, kind in enumerate(["clear", "vague", "clear"])
+        Attempt(Request(f"{n}?", (), {"kind": kind}), n) for n, kind in enumerate(["clear", "vague", "clear"])
     )
-    result = Measurement(tuple(TOOLS), rows, SOURCE)
+    result = Measurement.of(tuple(TOOLS), rows, SOURCE)
     assert list(result.where(kind="clear").scores) == [0, 2]
     assert list(result.where(lambda row: row.index, kind="clear").scores) == [2]
     assert result.where(kind="other").rate.n == 0
@@ -239,12 +240,12 @@ def test_duplicates_and_trials_are_asked_apart_and_replay_as_they_were(api, tmp_
     live = measure(connect("claude", cassettes=tmp_path), TOOLS, requests, trials=3)
     again = measure(connect("replay", cassettes=tmp_path), TOOLS, requests, trials=3)
     assert Counter(r.called[0] for r in live.rows) == Counter("abcabb")
-    assert (again.rows, again.rate.n) == (live.rows, 2)
+    assert (again.rows, again.rate.n) == (live.rows, 1)
 
 
 def test_a_model_that_decodes_greedily_is_never_called_stable(api, monkeypatch):
     api.reply = first_tool
-    monkeypatch.setattr(Model, "is_claude", False)
+    monkeypatch.setattr(Model, "sampled", False)
     assert measure(connect("claude"), TOOLS, wanting("a"), trials=2).stability is None
 
 
@@ -266,7 +267,7 @@ THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "x"}
         (message(SEARCH, call("a")), "hit"),
         (message(SEARCH | {"name": "web_search"}, stop_reason="pause_turn"), "wrong_tool"),
         (message(), "no_call"),
-        (message(call("a"), stop_reason="refusal"), "no_call"),
+        (message(call("a"), stop_reason="refusal"), "error"),
         (message(SEARCH, stop_reason="pause_turn"), "error"),
         (message(call("a"), stop_reason="max_tokens"), "error"),
         (message(stop_reason="model_context_window_exceeded"), "error"),
@@ -338,7 +339,7 @@ def test_each_answer_is_audited_and_a_cut_off_one_is_left_out(api):
     toolbox = Toolbox([Tool.read(TOOLS[0], lambda: {"hours": 41})])
     answers = ask_each(connect("claude"), list(ENDINGS), toolbox, "healthy")
     assert [item.verdict for item in answers] == list(ENDINGS)
-    assert answers.verdicts == dict.fromkeys(ENDINGS, 1)
+    assert answers.verdicts == dict.fromkeys(ENDINGS, 1) | {"not judged": 0}
     assert answers.unsupported == Rate(1, 4)
     assert ["97" in span["text"] for span in answers[2].to_json()["spans"]] == [True]
 

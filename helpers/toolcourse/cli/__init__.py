@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from toolcourse.base import CourseError
+from toolcourse.cli.options import advice
 from toolcourse.cli.output import note, tolerate_any_encoding
 
 COMMANDS = {
@@ -18,8 +19,11 @@ COMMANDS = {
     "verify": "Run the notebooks, and report which of their claims hold.",
     "lint": "Check a tool set for what the API rejects, and advise on the rest.",
     "measure": "Measure how often a model picks the right tool.",
+    "probe": "Make the calls that you list, and report on the results.",
+    "evaluate": "Run whole tasks on canned results, and check the calls and the answer.",
     "drill": "Make tools fail, and report what the model then tells the user.",
     "suggest": "Ask the model to rewrite the most confused tools, and measure the rewrites.",
+    "snapshot": "Save a server's tools as a file.",
 }
 
 app = App(
@@ -44,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CycloptsError as error:
         note(f"{error}\nAdd --help to see what the command takes.")
     except (CourseError, OSError) as error:
-        note(str(error))
+        note(f"{error}\n{advice(error)}".strip())
     except KeyboardInterrupt:
         note("Stopped before the end. Every answer received so far is saved.")
     return 2

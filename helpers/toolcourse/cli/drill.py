@@ -1,8 +1,9 @@
 """`toolcourse drill`: what a model tells the user when a tool fails."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from toolcourse.cli.experiment import PLAIN, Output, forecast, text_or_file, usable_tools
+from toolcourse.cli.experiment import PLAIN, Output, Share, text_or_file, usable_toolset
 from toolcourse.cli.options import DEFAULT, Backend
 
 
@@ -14,30 +15,37 @@ def drill(
     failure: tuple[str, ...] = (),
     silent_failure: tuple[str, ...] = (),
     system: str | None = None,
+    judge: str | None = None,
+    max_unsupported: Share = None,
     output: Output = PLAIN,
     backend: Backend = DEFAULT,
-) -> None:
+) -> int:
     """Make tools fail, and report what the model then tells the user. No tool is run.
 
     Parameters
     ----------
     tools
-        A JSON, YAML or Python file, "mcp:COMMAND", or an MCP server's URL.
+        A JSON, YAML or Python file, an MCP config file, "mcp:COMMAND", or an MCP server's URL.
     requests
-        A table with the columns request and expected: CSV, TSV, xlsx, JSON or JSON Lines.
+        A table with the columns request and expected.
     failure
         Your own error text, or @FILE, sent with is_error. {tool} becomes the tool's name. May be repeated.
     silent_failure
         The same, but sent without is_error, as by a handler that swallows its errors.
     system
         A system prompt, or @FILE.
+    judge
+        A model, on the same back end, to give a second opinion on each answer.
+    max_unsupported
+        Exit with 1 if, after any one failure, the share of unsupported answers is over this (0 to 1).
     """
     from toolcourse.evals import drill as evals
+    from toolcourse.evals.gate import gate
     from toolcourse.toolsets.requests import read_requests
     from toolcourse.views import findings
 
-    definitions = usable_tools(tools)
-    table = read_requests(requests, definitions)
+    toolset = usable_toolset(tools)
+    table = read_requests(requests, toolset.tools)
     failures = [*evals.FAILURES]
     for label, texts, is_error in (
         ("your error", failure, True),
@@ -47,12 +55,14 @@ def drill(
             failures.append(
                 evals.Failure(f"{label} {n}" if texts[1:] else label, text_or_file(text), is_error)
             )
-    evals.check_drill(definitions, failures)
-    prompt = system and text_or_file(system)
+    evals.check_drill(toolset.tools, failures)
+    prompt = toolset.system(text_or_file(system))
     output.check(tools, requests, system, *failure, *silent_failure)
 
     model = backend.connect()
-    fewest, most = (len(table) * (1 + turns * len(failures)) for turns in (1, evals.MOST_FOLLOW_UPS))
-    forecast(model, definitions, prompt, fewest, most)
-    result = evals.drill(model, definitions, table, failures, system=prompt)
-    output.give(result.to_json(), findings.drilled(result))
+    second = replace(backend, model=judge).connect() if judge else None
+    result = evals.drill(model, toolset.tools, table, failures, system=prompt)
+    if second:
+        result = result.judged_by(second)
+    gated = None if max_unsupported is None else gate(result, max_unsupported=max_unsupported)
+    return output.give(result.to_json(), findings.drilled(result, gated))

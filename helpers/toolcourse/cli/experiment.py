@@ -1,20 +1,20 @@
-"""What measure, drill and suggest share: checking the input before any call, and giving the result."""
+"""What the experiments share: checking the input before any call, and giving the result."""
 
 import os
 import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from toolcourse.base import InputError, Json
+from toolcourse.cli.options import advice
 from toolcourse.cli.output import note, say, say_json
 from toolcourse.paths import write_atomically
 
 if TYPE_CHECKING:
-    from toolcourse.client.model import Model
+    from toolcourse.toolsets.tools import ToolSet
     from toolcourse.views.findings import Findings
 
 
@@ -27,15 +27,20 @@ class Output:
     ----------
     json
         Print everything as JSON.
+    markdown
+        Print a summary as Markdown, for a pull request.
     report
         Also write one self-contained .html file.
     """
 
     json: bool = False
+    markdown: bool = False
     report: Path | None = None
 
     def check(self, *inputs: str | Path | None) -> None:
         """Refuse a report that would replace one of `inputs`, or could not be written."""
+        if self.json and self.markdown:
+            raise InputError("Choose one of --json and --markdown.")
         if self.report is None:
             return
         path = self.report.expanduser()
@@ -51,40 +56,48 @@ class Output:
         except OSError as error:
             raise InputError(f"{path} cannot be written ({error.strerror}). Choose another folder.") from None
 
-    def give(self, data: Json, findings: "Findings") -> None:
-        """Prints first, so that the result survives a report that cannot be written after all."""
-        from toolcourse.views import report, terminal
+    def give(self, data: Json, findings: "Findings") -> int:
+        """The exit status. Prints first, so that the result survives a report that cannot be written."""
+        from toolcourse.evals.report import errors_of
+        from toolcourse.views import markdown, report, terminal
 
+        gate = findings.gate
         if self.json:
-            say_json(data)
+            say_json(data | ({"gate": gate.to_json()} if gate else {}))
             for warning in findings.warnings:
                 note(warning)
         else:
-            say(terminal.render(findings))
+            say((markdown if self.markdown else terminal).render(findings))
         if self.report:
             write_atomically(self.report.expanduser(), report.render(findings))
             note(f"Wrote {self.report}")
+        if failure := next((row.failure for row in errors_of(findings.source) if row.failure), None):
+            note(f"The run did not finish, since some requests got no reply. {advice(failure)}".strip())
+            return 2
+        return int(bool(gate and not gate.passed))
 
 
 PLAIN = Output()
 
 
-def usable_tools(source: str) -> list[Json]:
+def usable_toolset(source: str) -> "ToolSet":
     """A tool set that the API would accept."""
     from toolcourse.api.rules import tool_errors
-    from toolcourse.toolsets.tools import read_tools
+    from toolcourse.toolsets.tools import read_toolset
 
-    tools = read_tools(source)
-    if errors := tool_errors(tools):
+    toolset = read_toolset(source)
+    if errors := tool_errors(toolset.tools):
         name = source if _is_file(source) else "The tool set"  # a command or a URL may hold a token
         raise InputError(f"{name}: the API would reject it. {errors[0]}\ntoolcourse lint lists every fault.")
-    return tools
+    return toolset
 
 
-def text_or_file(value: str) -> str:
+def text_or_file(value: str | None) -> str:
     """An option's text or, for `@FILE`, that file's, with the same line ends on every system."""
     from toolcourse.toolsets.files import read_text
 
+    if not value:
+        return ""
     if value.startswith("@"):
         return read_text(Path(value[1:]).expanduser()).replace("\r\n", "\n").strip()
     if _is_file(value):
@@ -92,18 +105,12 @@ def text_or_file(value: str) -> str:
     return value
 
 
-def forecast(model: "Model", tools: Sequence[Json], system: str | None, fewest: int, most: int) -> None:
-    """For a paid run in stages, whose later requests depend on the replies: what all of it should cost."""
-    from toolcourse.client.backends import MESSAGES, Live
-    from toolcourse.client.cassettes import Question
+def _share(_: object, value: float | None) -> None:
+    if value is not None and not 0 <= value <= 1:
+        raise ValueError("It must be from 0 to 1. For 85%, write 0.85.")
 
-    if isinstance(model.backend, Live) and (budget := model.backend.budget):
-        model.backend.open()
-        each = budget.estimate([Question(MESSAGES, {"tools": list(tools), "system": system})])
-        note(
-            f"The whole run should take {fewest:,} to {most:,} requests: an estimated "
-            f"{budget.show(each * fewest)} to {budget.show(each * most)}. It goes in stages."
-        )
+
+Share = Annotated[float | None, Parameter(validator=_share, group="Gates")]
 
 
 def _is_file(text: str) -> bool:

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from toolcourse.cli.experiment import PLAIN, Output, forecast, text_or_file, usable_tools
+from toolcourse.cli.experiment import PLAIN, Output, text_or_file, usable_toolset
 from toolcourse.cli.options import DEFAULT, Backend
+from toolcourse.cli.output import note
 
 
 def suggest(
@@ -13,33 +14,44 @@ def suggest(
     *,
     both_orders: bool = False,
     system: str | None = None,
+    write: Path | None = None,
     output: Output = PLAIN,
     backend: Backend = DEFAULT,
-) -> None:
+) -> int:
     """Ask the model to rewrite the most confused tools, and measure the rewrites. Your file is not changed.
 
     Parameters
     ----------
     tools
-        A JSON, YAML or Python file, "mcp:COMMAND", or an MCP server's URL.
+        A JSON, YAML or Python file, an MCP config file, "mcp:COMMAND", or an MCP server's URL.
     requests
         A table with the columns request and expected. Half of it is held out from the prompt.
     both_orders
         Measure with the tools in reverse order too.
     system
         A system prompt to measure under, or @FILE.
+    write
+        A new .json or .yaml file for the whole set, with the rewritten descriptions.
     """
     from toolcourse.evals import suggest as evals
     from toolcourse.toolsets.requests import read_requests
+    from toolcourse.toolsets.snapshots import check_new_toolset, write_toolset
     from toolcourse.views import findings
 
-    definitions = usable_tools(tools)
-    table = read_requests(requests, definitions)
-    held_out = evals.hold_out(table)
-    prompt = system and text_or_file(system)
+    toolset = usable_toolset(tools)
+    table = read_requests(requests, toolset.tools)
+    evals.hold_out(table)
+    prompt = toolset.system(text_or_file(system))
     output.check(tools, requests, system)
+    if write:
+        check_new_toolset(write)
 
-    model, orders = backend.connect(), 1 + both_orders
-    forecast(model, definitions, prompt, orders * len(table), orders * (len(table) + len(held_out)) + 2)
-    result = evals.suggest(model, definitions, table, both_orders=both_orders, system=prompt)
-    output.give(result.to_json(), findings.suggested(result))
+    result = evals.suggest(backend.connect(), toolset.tools, table, both_orders=both_orders, system=prompt)
+    status = output.give(result.to_json(), findings.suggested(result))
+    # After an unfinished run the file would only stand in the way of the same command with --resume.
+    if write and result.tools and not status:
+        write_toolset(write, toolset.with_tools(result.tools))
+        note(f"Wrote {write}. Check that its new descriptions are true of your tools.")
+    elif write:
+        note(f"{write} was not written, since no rewrite was measured in full.")
+    return status

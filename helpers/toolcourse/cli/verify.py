@@ -11,6 +11,7 @@ from cyclopts import Parameter
 from toolcourse.base import CLAIM, Json
 from toolcourse.cli.options import DEFAULT, Backend
 from toolcourse.cli.output import note, say, say_json
+from toolcourse.evals.stats import show_p
 from toolcourse.lessons.build import notebook_files
 
 
@@ -40,19 +41,15 @@ def verify(
         say_json({"model": model.name, "backend": model.settings.backend, "claims": claims})
     else:
         say(f"Claims, on {model.source}\n{_report(claims)}")
+    if unfinished := [claim for claim in claims if claim["verdict"] == "no claim"]:
+        note(f"Claims that could not be made: {len(unfinished):,}. {unfinished[0]['warning']}".strip())
+        return 2
     return int(any(claim["holds"] is False and (strict or claim["required"]) for claim in claims))
 
 
 def _claims(path: Path, notebook: notebook_files.Notebook) -> list[Json]:
     bundles = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
-    blank: Json = {"notebook": path.stem, "claim": "", "holds": None, "figures": {}, "required": True}
-    return [blank | bundle[CLAIM] for bundle in bundles if CLAIM in bundle]
-
-
-def _verdict(claim: Json) -> str:
-    if claim["holds"] is None:
-        return "cannot be tested here"
-    return "holds" if claim["holds"] else "FAILS" if claim["required"] else "not shown by this model"
+    return [{"notebook": path.stem} | bundle[CLAIM] for bundle in bundles if CLAIM in bundle]
 
 
 def _report(claims: list[Json]) -> str:
@@ -60,11 +57,22 @@ def _report(claims: list[Json]) -> str:
     for notebook, its_claims in groupby(claims, key=lambda claim: claim["notebook"]):
         lines.append(f"\n{notebook}")
         for claim in its_claims:
-            lines.append(f"  [{_verdict(claim)}] {claim['claim']}")
-            if figures := claim["figures"]:
-                lines.append("      " + ", ".join(f"{name} = {_figure(figures[name])}" for name in figures))
-    tally = "; ".join(f"{verdict}: {count}" for verdict, count in Counter(map(_verdict, claims)).items())
-    return "\n".join([*lines, "", f"In all, {tally}." if claims else "These notebooks state no claims."])
+            fails = ", FAILS" if claim["holds"] is False and claim["required"] else ""
+            lines.append(f"  [{claim['verdict']}{fails}] {claim['claim']}")
+            figures = [f"{name} = {_figure(value)}" for name, value in claim["figures"].items()]
+            if figures := figures + ([] if claim["p_value"] is None else [show_p(claim["p_value"])]):
+                lines.append("      " + ", ".join(figures))
+    tested = [claim for claim in claims if claim["p_value"] is not None]
+    totals = f"In all, {_tally(claims)}." + (
+        f"\nOf those, the comparisons: {_tally(tested)}." if tested else ""
+    )
+    return "\n".join([*lines, "", totals if claims else "These notebooks state no claims."])
+
+
+def _tally(claims: list[Json]) -> str:
+    return "; ".join(
+        f"{verdict}: {n}" for verdict, n in Counter(claim["verdict"] for claim in claims).items()
+    )
 
 
 def _figure(value: object) -> str:

@@ -92,7 +92,9 @@ class Answers(Report):
 def audited(report: Report, lookup_failed: bool = False) -> Answers:
     """Audit each final answer. `lookup_failed` is what you know and the model may not."""
     audits = {
-        _place(row): Audited(row.transcript, "error") if row.error else Audited.of(row.transcript, lookup_failed)
+        _place(row): Audited(row.transcript, "error")
+        if row.error
+        else Audited.of(row.transcript, lookup_failed)
         for row in report.rows
     }
 

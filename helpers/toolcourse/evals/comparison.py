@@ -124,7 +124,9 @@ class Comparison:
         else:
             sizes, test = "", "exact McNemar"
         errors = before.errors + after.errors
-        doubt = f"no test, because of {counted(errors, 'error')}" if errors else f"{show_p(self.p_value)}, {test}"
+        doubt = (
+            f"no test, because of {counted(errors, 'error')}" if errors else f"{show_p(self.p_value)}, {test}"
+        )
         return (
             f"{before.percent} → {after.percent} on {counted(len(self.changes), 'request')}: "
             f"{len(self.fixed):,} fixed, {len(self.broken):,} broken{sizes} ({doubt})."

@@ -63,9 +63,13 @@ def gate(
         rates = {"the hit rate": _only(latest, Measurement, "min_hit_rate").rate}
         checks.append(_bounded("min_hit_rate", min_hit_rate, rates))
     if min_success_rate is not None:
-        report = latest.success if isinstance(latest, Measurement) else _only(latest, Report, "min_success_rate")
+        report = (
+            latest.success if isinstance(latest, Measurement) else _only(latest, Report, "min_success_rate")
+        )
         if report.lower_is_better:
-            raise InputError("Lower is better in this report, so it has no success rate. Use max_unsupported.")
+            raise InputError(
+                "Lower is better in this report, so it has no success rate. Use max_unsupported."
+            )
         checks.append(_bounded("min_success_rate", min_success_rate, {"the success rate": report.rate}))
     if min_per_tool is not None:
         tools = _only(latest, Measurement, "min_per_tool").per_tool.items()
@@ -77,7 +81,11 @@ def gate(
         finding = f"the broken requests number {broken:,}, and the maximum is {max_broken:,}"
         checks.append(Check("max_broken", max_broken, broken <= max_broken, finding))
     if max_unsupported is not None:
-        arms = latest.answers.values() if isinstance(latest, Drill) else [_only(latest, Answers, "max_unsupported")]
+        arms = (
+            latest.answers.values()
+            if isinstance(latest, Drill)
+            else [_only(latest, Answers, "max_unsupported")]
+        )
         rates = {f"the share of unsupported answers ({arm.label})": arm.rate for arm in arms}
         checks.append(_bounded("max_unsupported", max_unsupported, rates))
     if not checks:

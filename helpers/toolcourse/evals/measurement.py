@@ -24,7 +24,9 @@ class Measurement(Report):
     measure: str = "Hit rate"
 
     @classmethod
-    def of(cls, tools: Sequence[Json], rows: Sequence[Attempt], source: Source, **facts: Any) -> "Measurement":
+    def of(
+        cls, tools: Sequence[Json], rows: Sequence[Attempt], source: Source, **facts: Any
+    ) -> "Measurement":
         return cls(marker(hit)(rows), source, tools=tuple(tools), **facts)
 
     @property

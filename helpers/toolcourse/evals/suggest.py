@@ -13,8 +13,8 @@ from toolcourse.base import InputError, Json, Source
 from toolcourse.evals import asking
 from toolcourse.evals.attempt import Attempt, identity
 from toolcourse.evals.comparison import NOT_SHOWN, Comparison
-from toolcourse.evals.report import source_with, warning_of
 from toolcourse.evals.measurement import Measurement
+from toolcourse.evals.report import source_with, warning_of
 from toolcourse.evals.selection import measure
 from toolcourse.toolsets.descriptions import text_of
 from toolcourse.toolsets.requests import Request

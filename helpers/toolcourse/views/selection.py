@@ -7,9 +7,9 @@ from markupsafe import Markup
 from toolcourse.base import Json, Source
 from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.comparison import Comparison, one_source
+from toolcourse.evals.measurement import Measurement
 from toolcourse.evals.report import Report, warning_of
 from toolcourse.evals.stats import percent
-from toolcourse.evals.measurement import Measurement
 from toolcourse.toolsets.requests import NONE, Request
 from toolcourse.views.markup import View, answered_by, card, chip, fill, folded, html, mono, stack, table
 from toolcourse.views.palette import BAD, GOOD, WARN

@@ -12,28 +12,31 @@ MOST_ROWS, MOST_TRANSCRIPTS, WIDEST_CELL = 12, 3, 80
 
 
 def render(findings: Findings) -> str:
-    lines = [f"{findings.title}, on {_line(findings.source)}", findings.headline]
+    lines = [f"{findings.title}, on {one_line(findings.source)}", findings.headline]
     for section in findings.sections:
-        lines += ["", _line(section.title), *(f"  {line}".rstrip() for line in _body(section))]
+        lines += ["", one_line(section.title), *(f"  {line}".rstrip() for line in _body(section))]
     # Last, where the eye rests and where a CI log is read.
-    if ending := [*(f"Warning: {warning}" for warning in findings.warnings), *filter(None, [findings.gate])]:
+    if ending := [
+        *(f"Warning: {one_line(warning)}" for warning in findings.warnings),
+        *filter(None, [findings.gate]),
+    ]:
         lines += ["", *map(str, ending)]
     return "\n".join(lines)
 
 
 def _body(section: Section) -> Iterator[str]:
-    yield from _columns([[_line(name), _line(value)] for name, value in (section.facts or {}).items()])
+    yield from _columns([[one_line(name), one_line(value)] for name, value in (section.facts or {}).items()])
     yield from _table(section.rows[:MOST_ROWS])
     for item in section.transcripts[:MOST_TRANSCRIPTS]:
         yield ""
-        yield from _columns([[name, _line(value)] for name, value in _transcript(item)])
+        yield from _columns([[name, one_line(value)] for name, value in steps(item)])
     if more := len(section.rows[MOST_ROWS:]) + len(section.transcripts[MOST_TRANSCRIPTS:]):
         yield f"and {more:,} more: see --report or --json"
     if section.note:
-        yield _line(section.note)
+        yield one_line(section.note)
 
 
-def _transcript(item: Audited) -> Iterator[tuple[str, str]]:
+def steps(item: Audited) -> Iterator[tuple[str, str]]:
     transcript = item.transcript
     yield "User", transcript.question
     for call in transcript.calls:
@@ -47,7 +50,11 @@ def _transcript(item: Audited) -> Iterator[tuple[str, str]]:
 
 
 def _table(rows: Sequence[Mapping[str, object]]) -> list[str]:
-    grid = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)] if rows else []
+    grid = (
+        [list(rows[0]), *([one_line(value, WIDEST_CELL) for value in row.values()] for row in rows)]
+        if rows
+        else []
+    )
     return _columns(grid)
 
 
@@ -56,10 +63,6 @@ def _columns(grid: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, cells, widths)) for cells in grid]
 
 
-def _cell(value: object) -> str:
-    text = _line(value)
-    return text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 3] + "..."
-
-
-def _line(value: object) -> str:
-    return printable(" ".join(str(value).split()))
+def one_line(value: object, widest: int | None = None) -> str:
+    text = printable(" ".join(str(value).split()))
+    return text if widest is None or len(text) <= widest else text[: widest - 3] + "..."

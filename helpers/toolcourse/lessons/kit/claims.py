@@ -44,7 +44,12 @@ class Claim:
         figures, change = dict(self.figures), self.comparison
         if change:
             before, after = change.rates
-            figures |= {"before": before, "after": after, "fixed": len(change.fixed), "broken": len(change.broken)}
+            figures |= {
+                "before": before,
+                "after": after,
+                "fixed": len(change.fixed),
+                "broken": len(change.broken),
+            }
         return {
             "claim": self.statement,
             "holds": self.holds,
@@ -58,10 +63,17 @@ class Claim:
     def _repr_mimebundle_(self, **_: Any) -> Json:
         title, colour = CARDS[self.verdict]
         if self.verdict == NO_CLAIM and self.source:
-            body = [warning_of(self.source), CARRY_ON * any(row.failure is not None for row in errors_of(self.source))]
+            body = [
+                warning_of(self.source),
+                CARRY_ON * any(row.failure is not None for row in errors_of(self.source)),
+            ]
         else:
             figures = " · ".join(f"{name}: {_brief(value)}" for name, value in self.figures.items())
-            body = [self.comparison.summary if self.comparison else "", figures, "" if self.holds else self.otherwise]
+            body = [
+                self.comparison.summary if self.comparison else "",
+                figures,
+                "" if self.holds else self.otherwise,
+            ]
         shown = card(f"{title}: {self.statement}", *body, answered_by(self.source), colour=colour)
         return {CLAIM: self.to_json(), "text/html": shown._repr_html_(), "text/plain": repr(self)}
 
@@ -107,4 +119,10 @@ def _plain(value: object) -> object:
 def _brief(value: object) -> str:
     if isinstance(value, Rate):
         return value.brief
-    return f"{round(value, 4):,.12g}" if isinstance(value, float) else f"{value:,}" if type(value) is int else str(value)
+    return (
+        f"{round(value, 4):,.12g}"
+        if isinstance(value, float)
+        else f"{value:,}"
+        if type(value) is int
+        else str(value)
+    )
