@@ -139,7 +139,7 @@ def test_precision_and_recall():
 
 def test_arguments_are_judged_apart_from_the_choice():
     calls = (call("a", n=1), call("a", n="one"))
-    result = Measurement.of(tuple(TOOLS), (Attempt(wanting("a")[0], 0, calls=calls),), SOURCE)
+    result = Measurement.of(tuple(TOOLS), (Attempt(wanting("a")[0], 0, calls=calls, tools=TOOLS),), SOURCE)
     assert (result.hit_rate, result.valid_arguments) == (1, Rate(1, 2))
 
 
@@ -168,14 +168,14 @@ def test_fixed_and_broken_mean_that_the_score_rose_or_fell():
     before = measured(("a", "b", "b"), ("a", "a", "a"), ("a", "a", "b"), ("a", "b", "b"), ("", "a", "a"))
     after = measured(("a", "a", "b"), ("a", "a", ""), ("a", "b", "a"), ("a", "", ""), ("", "", ""))
     change = Comparison(before, after)
-    assert (change.fixed, change.broken, change.gain, change.p_value) == ([0, 4], [1], 20, 1)
+    assert (change.fixed, change.broken, change.gain, change.p_value) == ([0, 4], [1], 20, 0.75)
     assert change.to_json()["against"] == before.to_json()
     assert change.to_json()["broken_requests"] == ["Request 1"]
 
 
 def test_a_request_that_errored_on_one_side_is_in_neither_rate_of_the_summary():
     change = Comparison(measured(("a", "b"), ("a", "a")), measured(("a", ERROR), ("a", "a")))
-    assert change.summary.startswith("100% → 100% on 1 requests: 0 fixed, 0 broken")
+    assert change.summary.startswith("100% → 100% on 1 request: 0 fixed, 0 broken")
 
 
 def test_with_no_request_answered_on_both_sides_the_summary_gives_no_rate():

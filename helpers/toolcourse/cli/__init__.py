@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from toolcourse.base import CourseError
-from toolcourse.cli.options import advice
 from toolcourse.cli.output import note, tolerate_any_encoding
 
 COMMANDS = {
@@ -48,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CycloptsError as error:
         note(f"{error}\nAdd --help to see what the command takes.")
     except (CourseError, OSError) as error:
-        note(f"{error}\n{advice(error)}".strip())
+        note(str(error))
     except KeyboardInterrupt:
         note("Stopped before the end. Every answer received so far is saved.")
     return 2

@@ -20,7 +20,7 @@ UNUSABLE = {
     "max_tokens": "The reply was cut off (max_tokens).",
     "model_context_window_exceeded": "The reply was cut off (model_context_window_exceeded).",
     "schema_enforcement_failed": "The reply was cut off (schema_enforcement_failed).",
-    "refusal": "The API's safety classifier refused the request (refusal).",
+    "refusal": "A safety classifier refused the request (refusal).",
 }
 UNSENT = Transcript("", [], "", "unsent", [], Source("no model", "replay"))
 

@@ -24,7 +24,7 @@ def one_source(*sources: Source) -> Source:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """A request is fixed if its score improved, and broken if it worsened. One that a side lacks is left out."""
+    """A request is fixed if its score improved, and broken if it worsened. Both sides must have one."""
 
     before: Report
     after: Report

@@ -65,7 +65,7 @@ def evaluate_arms(
     take: str = "",
     **options: Any,
 ) -> dict[str, Report]:
-    """`evaluate` with each arm's tools. Arms get the same replies for as long as their conversations agree."""
+    """`evaluate` with each arm's tools. Arms get the same replies while their conversations agree."""
     listed = [] if isinstance(cases, str) else list(cases)
     requests = [Request(case, ()) if isinstance(case, str) else case for case in listed]
     blanks = asking.planned(requests, trials=trials)

@@ -76,7 +76,7 @@ class Suggestion:
         if self.warning:
             return "There were errors, so there is no verdict on a rewrite."
         if not self.rewrites and any(row.index in self.held_out for row in self.original.misses):
-            return "The misses are all among the held-out requests, which the model may not see. Add more like them."
+            return "Every miss is in the held-out half, which the model may not see. Add more like them."
         if not self.rewrites:
             return "Nothing to rewrite: no description is at fault on these requests."
         if not (found := self.comparison):

@@ -19,7 +19,7 @@ OF_A_TABLE = ("expected", *COLUMNS["expected"])
 
 
 def read_tasks(path: str | Path, tools: Sequence[Json]) -> list[Task]:
-    """A JSON or YAML list of tasks. A request table will do too: each row's call must then occur at some point."""
+    """A JSON or YAML list of tasks. In a request table, each row's call must occur at some point."""
     if Path(path).suffix.lower() in DOCUMENTS:
         listed = [
             (where, {key.strip().lower(): value for key, value in fields.items()})

@@ -1,4 +1,4 @@
-"""A claim stands beside its experiment, as a record that `toolcourse verify` collects. Code gives the verdict."""
+"""A claim stands beside its experiment, as a record that `toolcourse verify` collects."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
