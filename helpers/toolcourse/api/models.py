@@ -22,12 +22,13 @@ class Price:
     input: float
     output: float
     long_prompt: float = 1  # the multiplier for a prompt over 100,000 tokens
+    cache_read: float = CACHE_READ  # times the input price
 
     def of(self, usage: Mapping[str, Any]) -> float:
         """Dollars for one reply's `usage`, any field of which may be None."""
         fresh, written, read, output = token_counts(usage)
         hourly = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
-        billed = fresh + (written - hourly) * CACHE_WRITE + hourly * CACHE_WRITE_HOUR + read * CACHE_READ
+        billed = fresh + (written - hourly) * CACHE_WRITE + hourly * CACHE_WRITE_HOUR + read * self.cache_read
         scale = self.long_prompt if fresh + written + read > 100_000 else 1
         searches = (usage.get("server_tool_use") or {}).get("web_search_requests") or 0
         return scale * (billed * self.input + output * self.output) / 1e6 + searches * WEB_SEARCH
@@ -37,7 +38,7 @@ PRICES = {
     "claude-haiku-5-5": Price(0.10, 0.50, long_prompt=5),
     "claude-sonnet-5-6": Price(2, 10),
     "claude-opus-5-6": Price(4, 20),
-    "claude-fable-5-2": Price(8, 40),
+    "claude-fable-5-2": Price(8, 40, cache_read=0.025),
 }
 
 

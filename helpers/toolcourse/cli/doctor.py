@@ -3,6 +3,7 @@
 import platform
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -14,10 +15,14 @@ from toolcourse.lessons.build import notebook_files
 from toolcourse.paths import state_dir
 
 REINSTALL = "In a checkout, delete .venv and run `python course.py`; otherwise install the course again."
+_UNTRIED = {
+    "claude": "A key is set; it has not been tried",
+    "local": "The extra is installed; the model loads on first use",
+}
 
 
 def doctor(*, backend: Backend = DEFAULT) -> None:
-    """Check the set-up, and say how to mend each problem. No model is asked anything."""
+    """Check the set-up, and say how to mend each problem. Only the server back end is asked anything."""
     settings = backend.settings()
     checks: dict[str, Callable[[], str]] = {
         "Packages": _packages,
@@ -105,13 +110,23 @@ def _notebooks() -> str:
 
 def _recordings(settings: Settings) -> str:
     """The chosen set in replay. A live back end falls back on the shipped one."""
-    from toolcourse.client.backends import Replay
-    from toolcourse.client.cassettes import read
+    from toolcourse.client.recording import cassettes, sets
+    from toolcourse.client.recording.runs import WHOLE
 
-    cassettes = Replay(settings if settings.backend == "replay" else Settings()).cassettes
-    if not (count := len([read(path) for path in cassettes.files()])):
-        raise CourseError(f"{cassettes.folder} holds no answers. Restore it, or run `toolcourse record`.")
-    return f"{count:,} from {cassettes.model}, all whole"
+    chosen = settings if settings.backend == "replay" else Settings()
+    found = sets.find(chosen.cassettes, chosen.model)
+    runs = [run for each in found for run in each.runs()]
+    keys = {cassettes.read(path)[0].key for run in runs for path in run.files()}
+    notebooks = [run.header for run in runs if run.header.label == WHOLE]
+    if unfinished := {each.scope for each in notebooks} - {each.scope for each in notebooks if each.finished}:
+        raise CourseError(
+            f"The recording of {', '.join(sorted(unfinished))} did not finish, so answers are missing. "
+            "Run the same `toolcourse record` command again: it asks only for those."
+        )
+    latest = {(run.header.scope, run.header.work): run for run in runs}
+    failed = sum(len(run.failures()) for run in latest.values())
+    state = f"{failed:,} requests failed when they were last asked" if failed else "all whole"
+    return f"{len(keys):,} from {found[0].model}, {state}"
 
 
 def _writable(folder: Path, remedy: str) -> str:
@@ -124,15 +139,43 @@ def _writable(folder: Path, remedy: str) -> str:
 
 
 def _backend(settings: Settings) -> str:
-    from toolcourse.client.upstream import Claude, Local
+    from toolcourse.client.backends.servers import SERVERS
 
     if settings.backend == "replay":
         return "replay, which needs no key, model or network"
     if settings.cassettes:
         _writable(settings.cassettes, "Choose another with --cassettes.")
-    if settings.backend == "claude":
-        claude = Claude(settings.model)
-        _ = claude.key
-        return f"claude, on {claude.model}. A key is set; it has not been tried"
-    _require("local", "In a checkout, run `python course.py doctor --backend local`; otherwise add [local].")
-    return f"local, on {Local(settings.model).model}. The extra is installed; the model loads on first use"
+    if settings.backend == "local":
+        _require(
+            "local", "In a checkout, run `python course.py doctor --backend local`; otherwise add [local]."
+        )
+    server = SERVERS[settings.backend](settings)
+    server.check()
+    state = _UNTRIED.get(settings.backend) or _try_is_error(settings)
+    return f"{settings.backend}, on {server.model}. {state}"
+
+
+def _try_is_error(settings: Settings) -> str:
+    """Send one conversation with the flag and without. If the prompt is no longer, the flag is not in it."""
+    from toolcourse.api.models import token_counts
+    from toolcourse.client.model import Model
+
+    tool = {
+        "name": "look_up",
+        "description": "Looks up an order.",
+        "input_schema": {"type": "object", "properties": {}},
+    }
+    call = {"type": "tool_use", "id": "toolu_01", "name": "look_up", "input": {}}
+    with tempfile.TemporaryDirectory() as folder:
+        model, sizes = Model(replace(settings, cassettes=Path(folder))), []
+        for flag in (False, True):
+            result = {"type": "tool_result", "tool_use_id": "toolu_01", "content": "None.", "is_error": flag}
+            turns = [("user", "Where is my order?"), ("assistant", [call]), ("user", [result])]
+            messages = [{"role": role, "content": content} for role, content in turns]
+            usage = model.ask(tools=[tool], messages=messages, max_tokens=1).to_dict().get("usage")
+            sizes.append(sum(token_counts(usage if isinstance(usage, dict) else {})[:3]))
+    if not all(sizes):
+        return "It answers, but reports no token counts, so whether it ignores is_error is unknown"
+    if sizes[0] != sizes[1]:
+        return "It answers, and passes is_error on to the model"
+    return "It answers, but ignores is_error: the model reads an error as an ordinary result"

@@ -11,6 +11,13 @@ from toolcourse.client.settings import Settings
 if TYPE_CHECKING:
     from toolcourse.client.model import Model
 
+_STEPS = {
+    "go_live": "To ask a model for real, add --backend local (free) or --backend claude (needs a key).",
+    "retry": "To carry on, run the same command with --resume. It asks only for what is missing.",
+    "raise_cap": "Add --resume as well, so as not to pay twice for any answer that is saved.",
+    "mend": "Once that is mended, add --resume to keep any answers that are saved.",
+}
+
 
 @Parameter(name="*", group="Back end")
 @dataclass(frozen=True, kw_only=True)
@@ -20,21 +27,24 @@ class Backend:
     Parameters
     ----------
     backend
-        replay (the default), local, claude, or rehearsal (your own live answers, replayed).
+        replay (the default), local, server, claude, or rehearsal (your own live answers, replayed).
     model
         The model's name or, for local, its folder.
+    base_url
+        The address of the Messages server, for the server back end.
     cassettes
         The folder of recordings to replay, or to save answers in.
     resume
-        Reuse the answers already saved, and ask only for the rest.
+        Continue the last run of this work: keep its answers, and ask only for the rest.
     max_cost
-        Stop a paid run at this many dollars (1 by default).
+        The most that a paid run may cost, in dollars (1 by default).
     max_tokens
-        The cap for a model with no known price (500,000 by default).
+        A second cap, for a model with no known price (500,000 by default).
     """
 
     backend: str | None = None
     model: str | None = None
+    base_url: str | None = None
     cassettes: Path | None = None
     resume: Annotated[bool | None, Parameter(negative=())] = None
     max_cost: float | None = None
@@ -47,6 +57,11 @@ class Backend:
         from toolcourse.client.model import Model
 
         return Model(self.settings())
+
+
+def advice(error: BaseException) -> str:
+    """How to take a back end error's next step from the command line. Nothing, for any other error."""
+    return _STEPS.get(getattr(error, "step", ""), "")
 
 
 DEFAULT = Backend()  # a command takes `*, backend: Backend = DEFAULT`

@@ -1,6 +1,5 @@
 """`toolcourse record`: run the notebooks on a live model, and store their outputs on request."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +15,7 @@ from toolcourse.lessons.build import notebook_files
 def record(
     *notebooks: Annotated[str, Parameter(name="NOTEBOOK")], refresh: bool = False, backend: Backend = DEFAULT
 ) -> None:
-    """Run the notebooks on a live model, and save its answers.
+    """Run the notebooks on a live model, and save its answers. What the set already holds is not asked again.
 
     Parameters
     ----------
@@ -27,7 +26,7 @@ def record(
     """
     paths, settings = notebook_files.find(notebooks), backend.settings()
     if settings.backend != "replay":
-        settings = Settings(cassettes=_record(paths, replace(settings, resume=True)))
+        settings = Settings(cassettes=_record(paths, settings))
     elif not refresh:
         raise InputError(
             "Recording needs a live model: add --backend local (free) or --backend claude (needs a key). "
@@ -38,15 +37,21 @@ def record(
 
 
 def _record(paths: list[Path], settings: Settings) -> Path:
-    from toolcourse.client.backends import Live
-    from toolcourse.client.model import RECORDING
+    from toolcourse.client.backends.live import Live
+    from toolcourse.client.events import Audience
+    from toolcourse.client.live.budget import Purse
+    from toolcourse.client.recording.sets import remember_rehearsal
     from toolcourse.lessons.build import runner
 
-    cassettes = Live(settings).cassettes
-    before = len(cassettes.files())
-    runner.run_live(paths, settings, note, {RECORDING: "1"})
-    total = len(cassettes.files())
-    say(f"Answers from {cassettes.model}: {total - before:,} new, {total:,} in all, in {cassettes.folder}")
+    cassettes = Live(settings, Purse(), Audience()).open().cassettes
+    before = {path.stem for path in cassettes.files()}
+    remember_rehearsal(cassettes)
+    runner.run_live(paths, settings, note, record=True)
+    held = {path.stem for path in cassettes.files()}
+    say(
+        f"Answers from {cassettes.model}: {len(held - before):,} new, {len(held):,} in all, "
+        f"in {cassettes.folder}"
+    )
     return cassettes.folder
 
 

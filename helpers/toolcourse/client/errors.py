@@ -1,30 +1,58 @@
-"""What can go wrong on the way to a model, each with its remedy."""
+"""What can go wrong on the way to a model. Each error gives its cause, its remedy and the next step."""
+
+from typing import Literal
 
 from anthropic import AnthropicError
 
 from toolcourse.base import CourseError
 
-CARRY_ON = (
-    'To carry on from the shipped recordings: in a notebook, run tc.switch("replay") and then Run All; '
-    "on the command line, use --backend replay."
-)
-GO_LIVE = (
-    'To ask a model for real: in a notebook, run tc.switch("local") and then Run All; '
-    "on the command line, add --backend local (free) or --backend claude (needs a key)."
-)
+Step = Literal["go_live", "retry", "raise_cap", "mend"]
 
 
 class BackendError(CourseError, AnthropicError):
-    """Stops the run. Being an AnthropicError, it passes through the SDK at once, unwrapped."""
+    """Stops the run. Being an AnthropicError, it passes through the SDK at once, unwrapped.
+
+    The words suit any caller. A notebook or a command adds how to take `step` there.
+    """
+
+    step: Step = "mend"
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause, self.remedy = cause, remedy
 
 
 class NotRecorded(BackendError):
     """Replay has no answer to this exact request."""
 
+    step = "go_live"
+
 
 class CapReached(BackendError):
-    """The next request could take spending past the cap."""
+    """The run, or its next request, could take spending past the cap."""
+
+    step = "raise_cap"
 
 
 class RequestFailed(BackendError):
     """One request got no answer, even after retries. Others may still succeed."""
+
+    step = "retry"
+
+
+class RequestRejected(RequestFailed):
+    """The server found fault with this one request, and would do so again."""
+
+    step = "mend"
+
+
+class Outage(BackendError):
+    """Nothing is getting through, so the rest of the run is not tried."""
+
+    step = "retry"
+
+
+class Stopped(BackendError):
+    """The run was stopped from outside."""
+
+    step = "retry"

@@ -2,9 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
@@ -13,45 +17,69 @@ import anthropic
 import httpx2
 from anthropic.types import Message
 
-from toolcourse.base import CourseError, Json, Source
-from toolcourse.client.backends import AT_ONCE, MESSAGES, RETRIES, Live, Replay
-from toolcourse.client.cassettes import ORIGIN, TAKE, Answer, Question
+from toolcourse.base import CourseError, InputError, Json, Source
+from toolcourse.client.backends.live import Live
+from toolcourse.client.backends.protocol import FEATURES, LONE, Answering, Backend, Feature, Plan
+from toolcourse.client.backends.replay import Replay
+from toolcourse.client.backends.servers import custom_headers
 from toolcourse.client.errors import BackendError, NotRecorded, RequestFailed
-from toolcourse.client.fanout import R, T, fan_out
-from toolcourse.client.settings import Settings
-from toolcourse.client.upstream import custom_headers
+from toolcourse.client.events import Audience, Listener, Spending, Switched
+from toolcourse.client.fanout import R, T, fan_out, holding, raise_if_stopped, stoppable
+from toolcourse.client.live.budget import Purse
+from toolcourse.client.settings import RECORDING, Settings, own_cassettes
+from toolcourse.client.wire import COUNT, MAX_TOKENS, MESSAGES, ORIGIN, TAKE, Question
+from toolcourse.paths import state_dir
 
-MAX_TOKENS = 4096  # thinking counts toward it
-RECORDING = "TOOLCOURSE_RECORDING"  # set by `toolcourse record`
+USUAL_TURNS = 2  # of work whose size nobody has declared
+
+
+class Reply(Message):
+    """A message that knows who gave it."""
+
+    __slots__ = ("_source",)  # not a field, so that it is neither sent back nor compared
+
+    @property
+    def source(self) -> Source:
+        return cast(Source, object.__getattribute__(self, "_source"))
+
+
+@dataclass(frozen=True)
+class _Experiment:
+    backend: Backend
+    answering: Answering
 
 
 class Model:
     """`client` is an ordinary `anthropic.Anthropic`. The methods are short cuts over it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, purse: Purse | None = None) -> None:
+        self._purse, self._audience = purse or Purse(), Audience()
+        self._experiment: ContextVar[_Experiment | None] = ContextVar("experiment", default=None)
+        self._stops: set[threading.Event] = set()
+        self._used_live: dict[Settings, Live] = {}  # latest last
+        self._patience: float | None = None
+        self._first = settings
         self.watchers: list[Callable[[], None]] = []
-        # Latest last. Switching away and back restores the settings, and does not refill the cap.
-        self._used_live: dict[Settings, Live] = {}
-        self._use(settings, self._make(settings))
+        self.listen(lambda event: isinstance(event, Switched) and [each() for each in self.watchers])
+        self._use(self._make(settings))
         # The key and the host are placeholders, so the SDK never looks for real ones.
         self.client = anthropic.Anthropic(
             api_key="unused",
             base_url=ORIGIN,
             http_client=httpx2.Client(transport=httpx2.MockTransport(self._handle), trust_env=False),
-            max_retries=RETRIES,
+            max_retries=0,  # the live back end retries, in a way that can be stopped
             default_headers=dict.fromkeys(custom_headers(), cast(str, anthropic.omit)),
         )
 
-    def _make(self, settings: Settings) -> Replay | Live:
-        if settings.backend == "replay":
-            return Replay(settings)
-        return self._used_live.get(settings) or Live(settings)
+    @property
+    def backend(self) -> Backend:
+        """An experiment keeps the one that it began on."""
+        experiment = self._experiment.get()
+        return experiment.backend if experiment else self._backend
 
-    def _use(self, settings: Settings, backend: Replay | Live) -> None:
-        self.settings, self.backend = settings, backend
-        if isinstance(backend, Live):
-            self._used_live.pop(settings, None)
-            self._used_live[settings] = backend
+    @property
+    def settings(self) -> Settings:
+        return self.backend.settings
 
     @property
     def name(self) -> str:
@@ -60,73 +88,152 @@ class Model:
 
     @property
     def source(self) -> Source:
-        """Names the model as its replies do, in case a server answers with another than was asked for."""
-        return Source(self.backend.answered_by, self.settings.backend)
+        """Who would be asked now. Each reply has its own `source`."""
+        return Source(self.name, self.settings.backend)
 
     @property
     def live(self) -> bool:
-        return isinstance(self.backend, Live)
+        return self.settings.backend != "replay"
 
     @property
-    def is_claude(self) -> bool:
-        """Whether Claude's own features can be asked for, live or from its recordings."""
-        if isinstance(self.backend, Replay):
-            return self.backend.cassettes.provenance.get("backend") == "claude"
-        return self.settings.backend == "claude"
-
-    def can(self, feature: str) -> bool:
-        return self.is_claude or feature == "input_examples"
-
-    @property
-    def sampled(self) -> bool:
-        return self.is_claude
+    def spending(self) -> Spending | None:
+        return self.backend.spending
 
     @property
     def paid(self) -> bool:
-        return self.settings.backend == "claude"
+        return self.spending is not None
 
-    def experiment(
-        self, label: str, requests: Sequence[Json] = (), turns: float = 1, batch: bool = False
-    ) -> AbstractContextManager[None]:
-        return self.backend.branches.together() if isinstance(self.backend, Live) else nullcontext()
+    @property
+    def sampled(self) -> bool:
+        """Whether asking again is meant to give another answer."""
+        return self.backend.traits.sampled
+
+    def can(self, feature: Feature) -> bool:
+        """Whether this feature can be asked for, live or from the recordings."""
+        if feature not in FEATURES:
+            raise InputError(
+                f"There is no feature called {feature!r}. Choose from {', '.join(sorted(FEATURES))}."
+            )
+        return feature in self.backend.traits.features
+
+    @property
+    def is_claude(self) -> bool:
+        return self.can("server_tools")
+
+    @property
+    def patience(self) -> float | None:
+        """Seconds with no answer after which a run gives up. None leaves it to the back end."""
+        return self._patience
+
+    @patience.setter
+    def patience(self, seconds: float | None) -> None:
+        self._patience = seconds
+        for live in self._used_live.values():
+            live.line.patience = seconds
 
     def __repr__(self) -> str:
         return f"Model({self.source})"
 
+    def listen(self, listener: Listener) -> Callable[[], object]:
+        """Send it each of `client.events`, from any thread, until the returned function is called."""
+        return self._audience.add(listener)
+
+    def check(self) -> None:
+        """Raise if a request could not even be sent. It asks nothing, and loads no model."""
+        self.backend.check()
+
+    def stop(self) -> None:
+        """From any thread: every run in flight raises `Stopped`. Replies that come later are still saved."""
+        for stop in self._stops.copy():
+            stop.set()
+
     def switch(self, backend: str, model: str | None = None, cassettes: str | Path | None = None) -> None:
         """Change back end in place. "replay" is the shipped set; "rehearsal" is your own live answers.
 
-        A switch that cannot work raises at once, and changes nothing.
+        It stops what is in flight. A switch that cannot work raises at once, and changes nothing.
         """
-        settings = self._settings_for(backend.strip().lower(), model, cassettes)
-        chosen = self._make(settings)
-        if isinstance(chosen, Live):
-            chosen.upstream.check()
-        self._use(settings, chosen)
-        for watcher in self.watchers:
-            watcher()
+        backend = backend.strip().lower()
+        used = [live for live in self._used_live.values() if backend in (live.settings.backend, "rehearsal")]
+        if backend == "rehearsal":
+            chosen = self._rehearsal(used[-1] if used else None, model, cassettes)
+        else:
+            last = used[-1].settings if used else Settings()
+            chosen = self._make(self._changed(backend, model or last.model, cassettes or last.cassettes))
+        chosen.check()
+        self.stop()
+        self._use(chosen)
+        self._audience.tell(Switched(Source(chosen.model, chosen.settings.backend)))
 
-    def _settings_for(self, backend: str, model: str | None, cassettes: str | Path | None) -> Settings:
-        used = [s for s in self._used_live if backend in (s.backend, "rehearsal")]
-        if (
-            backend != "rehearsal"
-        ):  # "" sets aside a TOOLCOURSE_* variable that was meant for another back end
-            last = used[-1] if used else Settings()
-            model, cassettes = model or last.model or "", cassettes or last.cassettes or ""
-        elif used and not cassettes:
-            cassettes = used[-1].cassettes if model else self._used_live[used[-1]].cassettes.folder
-            model = model or ""
-        chosen = {"backend": backend, "model": model, "cassettes": cassettes}
-        return Settings.resolve(**asdict(self.settings) | chosen)  # the caps carry over
+    def _rehearsal(self, last: Live | None, model: str | None, cassettes: str | Path | None) -> Backend:
+        """The folder first replayed, or last recorded into, or the user's own; the last model first."""
+        first = self._first.cassettes if self._first.backend == "replay" else None
+        places = [cassettes] if cassettes else [first, last and last.settings.cassettes, own_cassettes()]
+        names = [model] if model else [last and last.model, None]
+        *likely, last_hope = [(name, place) for place in places if place for name in names]
+        for name, place in likely:
+            with suppress(NotRecorded):
+                return Replay(self._changed("replay", name, place))
+        return Replay(self._changed("replay", *last_hope))
 
-    def ask(self, *, take: str = "", **request: Any) -> Message:
-        """`messages.create`. Give repeats of one request different `take` labels, to record each apart."""
-        backend = self.backend  # a late reply must not relabel the back end that was switched to meanwhile
-        message: Message = self.client.messages.create(
-            **self._body(request), extra_headers={TAKE: quote(take)}
+    def _changed(self, backend: str, model: str | None, cassettes: str | Path | None) -> Settings:
+        """The caps carry over. "" sets aside a TOOLCOURSE_* variable that was meant for another back end."""
+        kept = asdict(self._backend.settings) | {"base_url": None}
+        chosen = Settings.resolve(
+            **kept | {"backend": backend, "model": model or "", "cassettes": cassettes or ""}
         )
-        backend.answered_by = message.model or backend.model
-        return message
+        return replace(chosen, base_url=self._backend.settings.base_url)
+
+    def _make(self, settings: Settings) -> Backend:
+        if settings.backend == "replay":
+            return Replay(settings)
+        return self._used_live.get(settings) or Live(settings, self._purse, self._audience)
+
+    def _use(self, backend: Backend) -> None:
+        self._backend = backend
+        if isinstance(backend, Live):
+            self._used_live.pop(backend.settings, None)
+            self._used_live[backend.settings] = backend
+            backend.line.patience = self._patience
+
+    def experiment(
+        self, label: str, requests: Sequence[Json] = (), turns: float = 1, batch: bool = False
+    ) -> AbstractContextManager[None]:
+        """Makes all that is asked in the block one run: one estimate, one back end, one folder of answers.
+
+        `label` is the kind of work. `requests` are its first requests, and `turns` is how many it should
+        make in all for each. Inside another such block, it is a part of that one.
+        """
+        name = self.name
+        return self._within(Plan(label, lambda: (_question(name, **each) for each in requests), turns, batch))
+
+    @contextmanager
+    def _within(self, plan: Plan) -> Iterator[None]:
+        if experiment := self._experiment.get():
+            experiment.answering.expect(plan)
+            yield
+            return
+        with stoppable() as stop:
+            self._stops.add(stop)
+            backend = self._backend
+            try:
+                with (
+                    backend.begin(plan) as answering,
+                    holding(self._experiment, _Experiment(backend, answering)),
+                ):
+                    answering.expect(plan)
+                    yield
+            finally:
+                self._stops.discard(stop)
+
+    def ask(self, *, take: str = "", **request: Any) -> Reply:
+        """`messages.create`. Give repeats of one request different `take` labels, to record each apart."""
+        headers = {**(request.pop("extra_headers", None) or {}), TAKE: quote(take)}
+        raw = self.client.messages.with_raw_response.create(
+            **_body(self.name, request), extra_headers=headers
+        )
+        reply: Reply = raw.parse(to=Reply)
+        object.__setattr__(reply, "_source", raw.http_response.extensions["source"])
+        return reply
 
     def count_tokens(self, **request: Any) -> int:
         """Input tokens as this model counts them."""
@@ -134,87 +241,109 @@ class Model:
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """`work` on each item, many at once when live."""
-        with self.backend.branches.together() if isinstance(self.backend, Live) else nullcontext():
-            return self._each(work, list(items))
+        listed = list(items)
+        subject = json.dumps(listed, default=lambda item: type(item).__name__, skipkeys=True)
+        with self._within(Plan("map", turns=USUAL_TURNS * len(listed), subject=subject)):
+            return self._each(work, listed)
+
+    def ask_all(self, requests: Sequence[Json], batch: bool = False) -> list[Reply | RequestFailed]:
+        """One reply or failure for each request. Raises `Outage` if nothing is getting through."""
+
+        def attempt(request: Json) -> Reply | RequestFailed:
+            try:
+                return self.ask(**request)
+            except RequestFailed as failure:
+                return failure
+
+        with self.experiment("ask_all", requests, batch=batch):
+            return self._each(attempt, requests)
 
     def _each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        if not (items and isinstance(self.backend, Live)):
-            return [work(item) for item in items]
-        self.backend.open()  # here, so that a failure or Ctrl-C is met once and not by every worker
-        return fan_out(work, items, AT_ONCE)
-
-    def ask_all(self, requests: Sequence[Json], batch: bool = False) -> list[Message | RequestFailed]:
-        """One reply or failure for each request. Gives up early if nothing at all is getting through."""
-        if isinstance(self.backend, Live):
-            # One at a time: each holds a copy of the tools, and a large run's would fill the memory.
-            questions = (self._question(**request) for request in requests)
-            if batch:
-                return self._ask_batch(self.backend, list(questions))
-            self.backend.announce(questions)
-        failures, answered = 0, False
-
-        def attempt(request: Json) -> Message | RequestFailed:
-            nonlocal failures, answered
-            try:
-                reply, answered = self.ask(**request), True
-            except RequestFailed as failure:
-                failures += 1
-                if failures >= AT_ONCE and not answered:
-                    raise
-                return failure
-            return reply
-
-        return self._each(attempt, requests)
+        at_once = self.backend.at_once
+        return fan_out(work, items, at_once) if at_once > 1 else [work(item) for item in items]
 
     def from_recordings(self, work: "Callable[[Model], R]") -> R:
         """Run `work` on this model's recordings if they cover it, and otherwise on the shipped set.
 
-        Widgets that offer many choices get them this way, so opening one costs nothing.
-        Under `toolcourse record` the work runs live, which is how those choices get recorded.
+        It costs nothing, except under `toolcourse record`: there it runs live, and so gets recorded.
         """
         if os.environ.get(RECORDING):
             return work(self)
-        try:
-            return work(Model(Settings(cassettes=self.backend.cassettes.folder)) if self.live else self)
-        except NotRecorded:
-            return work(Model(Settings()))
-
-    def _body(self, request: Json) -> Json:
-        return {"model": self.name, "max_tokens": MAX_TOKENS, **request}
-
-    def _question(self, take: str = "", **request: Any) -> Question:
-        # As it will be on the wire, where tuples are lists and the SDK's blocks are objects.
-        body = json.dumps(self._body(request), default=lambda block: block.to_dict(mode="json"))
-        return Question(MESSAGES, json.loads(body), quote(take))
-
-    def _ask_batch(self, live: Live, questions: list[Question]) -> list[Message | RequestFailed]:
-        from toolcourse.client.batch import run_batches
-
-        answers = run_batches(live, questions)
-        failure = RequestFailed("The request failed or expired in the batch. Run again with --resume.")
-        replies = {key: Message.model_construct(**json.loads(answer.body)) for key, answer in answers.items()}
-        live.answered_by = next((reply.model for reply in replies.values()), live.model)
-        return [replies.get(question.key, failure) for question in questions]
+        scope, folder = self.settings.scope, self.settings.cassettes or own_cassettes()
+        with suppress(NotRecorded):
+            return work(
+                Model(Settings(model=self.name, cassettes=folder, scope=scope)) if self.live else self
+            )
+        return work(Model(Settings(scope=scope)))
 
     def _handle(self, request: httpx2.Request) -> httpx2.Response:
-        if request.url.path not in (MESSAGES, f"{MESSAGES}/count_tokens"):
-            raise BackendError(
-                f"The course's client sends messages and counts tokens, and not {request.url.path}."
-            )
+        if request.url.path not in (MESSAGES, COUNT):
+            raise BackendError(f"This client sends messages and counts tokens, and not {request.url.path}.")
         question = Question(request.url.path, json.loads(request.content), request.headers.get(TAKE, ""))
         try:
-            outcome = self.backend.respond(question, request)
-        except (BackendError, httpx2.RequestError):
+            if self._experiment.get():
+                return self._respond(question, request)
+            with self._within(Plan(LONE, lambda: [question])):
+                return self._respond(question, request)
+        except BackendError:
             raise
         except CourseError as error:
             raise BackendError(str(error)) from None
-        except Exception as error:  # the SDK would call it a connection error, and pay for five more tries
+        except Exception as error:  # the SDK would call it a connection error
             raise BackendError(f"The request could not be made. {type(error).__name__}: {error}") from error
-        if isinstance(outcome, Answer):
-            return httpx2.Response(200, content=outcome.body, headers={"content-type": outcome.content_type})
-        return outcome
+
+    def _respond(self, question: Question, request: httpx2.Request) -> httpx2.Response:
+        raise_if_stopped()
+        answer = cast(_Experiment, self._experiment.get()).answering.answer(question, request)
+        # A server may answer with another model than was asked for.
+        source = Source(str(answer.message.get("model") or self.name), self.settings.backend)
+        headers = {"content-type": answer.content_type}
+        return httpx2.Response(200, content=answer.body, headers=headers, extensions={"source": source})
+
+
+def _body(model: str, request: Json) -> Json:
+    return {"model": model, "max_tokens": MAX_TOKENS, **request}
+
+
+def _question(name: str, /, take: str = "", **request: Any) -> Question:
+    # As it will be on the wire, where tuples are lists and the SDK's blocks are objects.
+    sent = {
+        k: v for k, v in _body(name, request).items() if k not in ("extra_headers", "extra_body", "timeout")
+    }
+    body = json.dumps(
+        sent | (request.get("extra_body") or {}), default=lambda block: block.to_dict(mode="json")
+    )
+    return Question(MESSAGES, json.loads(body), quote(take))
+
+
+_purses: dict[Path, Purse] = defaultdict(Purse)  # by the user's folder
+_connected: dict[Settings, Model] = {}  # the one most recently asked for is last
 
 
 def connect(backend: str | None = None, **settings: Any) -> Model:
-    """A model on the chosen back end. Other settings: model, cassettes, resume, max_cost, max_tokens."""
-    return Model(Settings.resolve(backend=backend, **settings))
+    """A model on the chosen back end. The other settings are the fields of `Settings`.
+
+    All that a process spends counts toward the cap, however often it connects. An interactive session gets
+    the same model again for the same settings, so running its code from the top does not undo a `switch`.
+    """
+    chosen = Settings.resolve(backend=backend, **settings)
+    interactive = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    kept = _connected.pop(chosen, None)
+    model = _connected[chosen] = kept if kept and interactive else Model(chosen, purse())
+    model.backend.start_afresh()
+    return model
+
+
+def switch(backend: str, model: str | None = None, cassettes: str | Path | None = None) -> Model:
+    """`Model.switch`, for the model that was last connected."""
+    if not _connected:  # the next `connect()` must find this one
+        chosen = Settings.resolve()
+        _connected[chosen] = Model(replace(chosen, backend="replay", model=None, cassettes=None), purse())
+    current = [*_connected.values()][-1]
+    current.switch(backend, model, cassettes)
+    return current
+
+
+def purse() -> Purse:
+    """What this process has spent."""
+    return _purses[state_dir()]

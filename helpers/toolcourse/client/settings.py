@@ -9,7 +9,8 @@ from typing import Any
 from toolcourse.base import InputError
 from toolcourse.paths import state_dir
 
-BACKENDS = ("replay", "local", "claude")
+BACKENDS = ("replay", "local", "server", "claude")
+RECORDING = "TOOLCOURSE_RECORDING"  # `toolcourse record` names here the run that a kernel is to fill
 
 
 def own_cassettes() -> Path:
@@ -25,9 +26,13 @@ class Settings:
     resume: bool = False
     max_cost: float = 1.0
     max_tokens: int = 500_000
+    base_url: str | None = None
+    scope: str = ""  # runs are filed under it, and a replay prefers those of its own
 
     @classmethod
     def resolve(cls, **chosen: Any) -> "Settings":
+        if unknown := chosen.keys() - {f.name for f in fields(cls)}:
+            raise InputError(f"There is no setting called {min(unknown)!r}.")
         given: dict[str, Any] = {f.name: os.environ.get(_variable(f.name)) or None for f in fields(cls)}
         given |= {name: value for name, value in chosen.items() if value is not None}
         given = {name: value for name, value in given.items() if value is not None}
@@ -36,7 +41,7 @@ class Settings:
             given = {"cassettes": own_cassettes()} | given | {"backend": "replay"}
         elif backend not in BACKENDS:
             raise InputError(
-                f"There is no back end called {backend!r}. Choose replay, local, claude or rehearsal."
+                f"There is no back end called {backend!r}. Choose {', '.join(BACKENDS)} or rehearsal."
             )
         # Kernels and the endpoint run in other folders, so paths are made absolute here.
         if given.get("cassettes"):
@@ -48,8 +53,11 @@ class Settings:
         ):
             given["model"] = str(folder.resolve())
         given |= {
-            name: given.get(name) or None for name in ("model", "cassettes")
+            name: given.get(name) or None for name in ("model", "cassettes", "base_url")
         }  # "" sets a variable aside
+        if chosen.get("base_url") and backend != "server":
+            raise InputError("--base-url needs --backend server.")
+        given.setdefault("scope", Path(os.environ.get("JPY_SESSION_NAME", "")).stem)
         given["resume"] = str(given.get("resume")).lower() in ("1", "true", "yes")
         for name, kind in (("max_cost", float), ("max_tokens", int)):
             given[name] = _amount(name, kind, given.get(name, getattr(cls, name)))

@@ -1,7 +1,7 @@
 """Runs notebooks top to bottom, each in a fresh kernel of this interpreter."""
 
+import ast
 import asyncio
-import gc
 import os
 import re
 import shutil
@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,9 +20,17 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from toolcourse.base import CourseError, Json
-from toolcourse.client.budget import Budget
+from toolcourse.client.backends.live import Live
 from toolcourse.client.endpoint import OWNER
-from toolcourse.client.settings import Settings
+from toolcourse.client.events import Audience
+from toolcourse.client.live.budget import Amount, Budget, Purse
+from toolcourse.client.model import purse
+from toolcourse.client.recording import cassettes
+from toolcourse.client.recording.recorder import Recorder
+from toolcourse.client.recording.runs import Run
+from toolcourse.client.recording.sets import sets_in, shipped_cassettes
+from toolcourse.client.settings import RECORDING, Settings
+from toolcourse.client.wire import MESSAGES
 from toolcourse.lessons.build.kernel import OwnKernel
 from toolcourse.lessons.build.notebook_files import Notebook, course_files, originals, read
 
@@ -39,7 +47,7 @@ def replay(paths: Sequence[Path], settings: Settings, progress: Progress) -> lis
     slots = asyncio.Semaphore(min(os.cpu_count() or 1, MOST_KERNELS))
 
     async def one(path: Path, notebook: Notebook) -> None:
-        async with slots, _kernel(path, notebook, settings.environment()) as client:
+        async with slots, _kernel(path, notebook, replace(settings, scope=path.stem).environment()) as client:
             await _run_cells(path, client)
             progress(f"Replayed {path.stem}")
 
@@ -56,47 +64,73 @@ def replay(paths: Sequence[Path], settings: Settings, progress: Progress) -> lis
 
 
 def run_live(
-    paths: Sequence[Path], settings: Settings, progress: Progress, variables: Mapping[str, str] = {}
+    paths: Sequence[Path], settings: Settings, progress: Progress, record: bool = False
 ) -> list[Notebook]:
-    """The same on a live back end: one at a time, sharing one local endpoint and one spending cap."""
-    from toolcourse.client.backends import Live
+    """The same on a live back end: one at a time, sharing one local endpoint and one spending cap.
 
+    With `record`, each notebook becomes one run, and asks only for what the set does not yet hold.
+    """
     notebooks = [read(path) for path in paths]
     os.environ[OWNER] = os.environ.get(OWNER) or str(os.getpid())
-    live = Live(settings)
-    live.open()
-    budget = live.budget
+    live = Live(settings, Purse(), Audience())
+    recorder, budget = live.open(), live.budget
+    if budget:
+        _forecast(paths, live, budget, reuse=record or settings.resume)
 
-    async def one(path: Path, notebook: Notebook) -> None:
-        left = _what_is_left(settings, budget) if budget else settings
-        async with _kernel(path, notebook, {**left.environment(), **variables}) as client:
+    async def one(path: Path, notebook: Notebook, variables: Mapping[str, str]) -> None:
+        own = replace(_what_is_left(settings, budget) if budget else settings, scope=path.stem)
+        async with _kernel(path, notebook, {**own.environment(), **variables}) as client:
             client.relay = progress
             await _run_cells(path, client, progress)
             if budget:
-                budget.spent += await _ask(client, f"__import__('sys').modules['{__name__}'].spent_here()")
+                budget.purse.spent += Amount(*await _ask(client, "spent_here"))
 
     for number, (path, notebook) in enumerate(zip(paths, notebooks, strict=True), 1):
         progress(f"[{number}/{len(paths)}] {path.stem}")
+        whole = recorder.begin_whole(path.stem) if record else None
         try:
-            _run(one(path, notebook))
+            _run(one(path, notebook, {RECORDING: str(whole.folder if whole else "")}))
         except _CellFailed as failure:
-            if not (budget and budget.spent and failure.kind == "CapReached"):
+            if not (budget and number > 1 and failure.kind == "CapReached"):
                 raise
-            whole, before = budget.show(budget.cap), budget.show(budget.spent)
-            raise CourseError(f"Earlier notebooks took {before} of this run's {whole}. {failure}") from None
+            raise CourseError(f"Earlier notebooks took {budget.spending}. {failure}") from None
+        if whole:
+            _finish(recorder, whole, path)
     if budget:
-        progress(f"Spent {budget.show(budget.spent)}, of a cap of {budget.show(budget.cap)}.")
+        progress(f"Spent {budget.spending}.")
     return notebooks
 
 
-def spent_here() -> float:
-    """Called inside a kernel: what its models have spent, wherever the notebook keeps them."""
-    return sum(found.spent for found in gc.get_objects() if type(found) is Budget)
+def _forecast(paths: Sequence[Path], live: Live, budget: Budget, reuse: bool) -> None:
+    """The shipped recordings show what the course's notebooks ask. Cells that need Claude come on top."""
+    wanted = {path.stem for path in paths}
+    if reuse:
+        wanted -= {run.header.scope for run in live.open().cassettes.runs() if run.files()}
+    shipped = (run for each in sets_in([shipped_cassettes()]) for run in each.runs())
+    files = {path.stem: path for run in shipped if run.header.scope in wanted for path in run.files()}
+    questions = (cassettes.read(path)[0] for path in files.values())
+    budget.announce(((each, False) for each in questions if each.path == MESSAGES), turns=1, batch=False)
+
+
+def _finish(recorder: Recorder, whole: Run, path: Path) -> None:
+    if failures := whole.failures():
+        raise CourseError(
+            f"{path.name}: {len(failures):,} of its requests got no usable answer. {failures[0]}\n"
+            "The rest are saved. The same command asks again for these alone."
+        )
+    recorder.finish_whole(whole)
+
+
+def spent_here() -> tuple[float, ...]:
+    """Called inside a kernel."""
+    return astuple(purse().spent)
 
 
 def _what_is_left(settings: Settings, budget: Budget) -> Settings:
-    left = max(0, budget.cap - budget.spent)
-    return replace(settings, max_cost=left) if budget.price else replace(settings, max_tokens=int(left))
+    dollars, tokens = max(0, budget.left.dollars), max(0, budget.left.tokens)
+    return replace(
+        settings, max_cost=min(settings.max_cost, dollars), max_tokens=int(min(settings.max_tokens, tokens))
+    )
 
 
 class _CellFailed(CourseError):
@@ -185,12 +219,14 @@ async def _run_cells(path: Path, client: _Client, progress: Progress | None = No
             progress(f"  code cell {number} of {len(cells)}: {seconds:.0f} s")
 
 
-async def _ask(client: _Client, expression: str) -> float:
+async def _ask(client: _Client, function: str) -> Any:
+    """What a function of this module returns inside the kernel."""
     assert client.kc
+    expression = f"__import__('sys').modules['{__name__}'].{function}()"
     reply = await client.kc.execute_interactive(  # type: ignore[attr-defined]
         f"import {__name__}", silent=True, user_expressions={"value": expression}, output_hook=lambda _: None
     )
-    return float(reply["content"]["user_expressions"]["value"]["data"]["text/plain"])
+    return ast.literal_eval(reply["content"]["user_expressions"]["value"]["data"]["text/plain"])
 
 
 def _run(work: Coroutine[Any, Any, T]) -> T:

@@ -3,19 +3,20 @@
 import difflib
 import json
 import os.path
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from toolcourse.client.cassettes import TAKE, CassetteSet, Question
+from toolcourse.client.wire import TAKE, Question
 
 _ABSENT = object()
 
 
-def explain_miss(cassettes: CassetteSet, question: Question) -> str:
+def explain_miss(files: Iterable[Path], question: Question) -> str:
     wanted = dict(_leaves({**json.loads(question.text), "take": question.take}))
     best: list[tuple[str, Any, Any]] | None = None
-    for recorded in _candidates(cassettes, question):
+    for recorded in _candidates(files, question):
         have = dict(_leaves(recorded))
         pairs = ((at, have.get(at, _ABSENT), wanted.get(at, _ABSENT)) for at in {**wanted, **have})
         changes = [(at, old, new) for at, old, new in pairs if old != new]
@@ -30,11 +31,11 @@ def explain_miss(cassettes: CassetteSet, question: Question) -> str:
     return "\n".join(["It differs from the nearest recording in:", *lines, *more])
 
 
-def _candidates(cassettes: CassetteSet, question: Question) -> list[Any]:
+def _candidates(files: Iterable[Path], question: Question) -> list[Any]:
     """A quick cut by shared fragments, so that a miss is instant among thousands of files."""
     fragments = set(question.text.split('"'))
     scored = []
-    for path in cassettes.files():
+    for path in files:
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             request = json.loads(path.read_bytes())["interactions"][0]["request"]
             if request["uri"].endswith(question.path):

@@ -1,0 +1,1 @@
+"""What asking a real server takes: a cap, retries, patience and batches."""

@@ -1,0 +1,274 @@
+"""Large runs through the Message Batches API, at half price. Each result is saved like any other answer.
+
+A batch is paid for once it is sent, so a note of it is saved first. Each entry's id starts with the note's
+tag, by which the batch can be recognised even if the server's word of it never arrived.
+"""
+
+import json
+import time
+import uuid
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from toolcourse.base import InputError, Json
+from toolcourse.client.backends.protocol import Plan
+from toolcourse.client.backends.servers import Server
+from toolcourse.client.errors import BackendError, Outage, RequestFailed, RequestRejected
+from toolcourse.client.events import Audience, Notice
+from toolcourse.client.live.budget import NOTHING, Amount, Budget, open_ended_uses
+from toolcourse.client.live.line import NETWORK_RETRIES, RETRIES, pause
+from toolcourse.client.live.refusals import asked_wait, explain, is_worth_retrying
+from toolcourse.client.recording import cassettes
+from toolcourse.client.recording.recorder import Recording
+from toolcourse.client.wire import MESSAGES, Answer, Question
+
+BATCHES = f"{MESSAGES}/batches"
+MOST_REQUESTS, MOST_BYTES = 10_000, 100_000_000  # both well inside the API's limits
+MOST_ROUNDS = 4  # that the cap may split a run into: each can take hours
+FIRST_POLL, LONGEST_POLL = 0.25, 30
+CLOCK_SLACK = 3600  # seconds by which this computer's clock may differ from the server's
+
+
+class _Unknown(BackendError):
+    """A 404."""
+
+
+@dataclass
+class _Note:
+    path: Path
+    facts: Json  # keys; id, once it is known; tag and sent, except in format 1
+
+    def store(self) -> None:
+        cassettes.store(self.path, self.facts)
+
+
+class Batches:
+    def __init__(self, server: Server, budget: Budget, recording: Recording, audience: Audience) -> None:
+        self._server, self._budget, self._recording, self._audience = server, budget, recording, audience
+
+    def recover(self, plan: Plan) -> None:
+        """Collect the batches that the runs being continued left waiting. What failed there is due again."""
+        folders = [run.folder for run in self._recording.sources]
+        folders += [self._recording.run.folder.parents[1]] * plan.batch  # where format 1 left its notes
+        for path in sorted({path for folder in folders for path in folder.glob("*.batch")}):
+            note = _Note(path, cassettes.load(path, keys=list))
+            if not plan.keys.isdisjoint(note.facts["keys"]):
+                if note.facts.get("id") or self._recognise(note):
+                    self._collect(note, plan)
+                else:
+                    path.unlink()
+
+    def send(self, plan: Plan, tried: Container[str]) -> dict[str, RequestFailed]:
+        """Ask for whatever is neither saved nor tried. Returns the requests that failed, by key."""
+        due, typical = self._due(plan, tried)
+        worst, left = sum((most for most, _ in due.values()), NOTHING), self._budget.left
+        if worst.exceeds(left) and (worst * (1 / MOST_ROUNDS) + typical).exceeds(left):
+            cause = (
+                "A batch cannot be stopped part-way, so the cap must cover every reply running to its full "
+                f"length: {self._budget.show(worst)}. Nothing was sent. This applies only to --batch."
+            )
+            raise self._budget.refusal(cause, worst)
+        failures: dict[str, RequestFailed] = {}
+        for keys, ceiling in self._waves(due):
+            hold = self._budget.reserve(ceiling)
+            tag = uuid.uuid4().hex[:12]
+            facts = {"format": cassettes.FORMAT, "tag": tag, "sent": time.time(), "keys": keys}
+            note = _Note(self._recording.run.folder / f"{tag}.batch", facts)
+            try:
+                self._create(note, plan)
+                spent, failed = self._collect(note, plan)
+                hold.settle(spent)
+                failures |= failed
+            finally:
+                hold.close(sent=note.path.exists())
+        return failures
+
+    def _due(self, plan: Plan, tried: Container[str]) -> tuple[dict[str, tuple[Amount, int]], Amount]:
+        """By key, each request's ceiling and size; and what they should all cost."""
+        due, typical = {}, NOTHING
+        for question in plan.firsts():
+            if question.key not in due and question.key not in tried and not self._recording.has(question):
+                if open_ended_uses(question):
+                    raise InputError(
+                        "No cap can bound what server tools fetch in a batch. Run this without --batch."
+                    )
+                due[question.key] = self._budget.ceiling(question, batch=True), len(question.text)
+                typical += self._budget.estimate(question, batch=True)
+        return due, typical
+
+    def _waves(self, due: dict[str, tuple[Amount, int]]) -> Iterator[tuple[list[str], Amount]]:
+        """As many at a time as the cap could bear if every reply ran to max_tokens."""
+        wave: list[str] = []
+        ceiling, size = NOTHING, 0
+        for key, (most, length) in due.items():
+            full = len(wave) >= MOST_REQUESTS or size >= MOST_BYTES
+            if wave and (full or (ceiling + most).exceeds(self._budget.left)):
+                yield wave, ceiling
+                wave, ceiling, size = [], NOTHING, 0
+            wave.append(key)
+            ceiling, size = ceiling + most, size + length
+        if wave:
+            yield wave, ceiling
+
+    def _create(self, note: _Note, plan: Plan) -> None:
+        """Never sent a second time, unless the server has said that it did not take the first."""
+
+        def body() -> Iterator[bytes]:
+            for n, question in enumerate(_among(plan, note.facts["keys"])):
+                entry = {"custom_id": f"{note.facts['tag']}-{question.key}", "params": question.body}
+                yield (b"," if n else b'{"requests":[') + json.dumps(entry).encode()
+            yield b"]}"
+
+        length = {"content-length": str(sum(map(len, body())))}
+        for attempt in range(RETRIES + 1):
+            note.store()
+            try:
+                response = self._server.http.post(
+                    self._server.url + BATCHES,
+                    content=body(),
+                    headers=self._server.headers() | length,
+                    timeout=180,
+                )
+                if response.is_success:
+                    return self._name(note, response.json()["id"])
+            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+                note.path.unlink()
+                raise Outage("The server cannot be reached.", self._server.unreachable) from None
+            except (httpx2.RequestError, ValueError, LookupError, TypeError):
+                response = httpx2.Response(502)
+            if response.is_server_error and response.status_code != 529 and self._recognise(note):
+                return None
+            note.path.unlink()
+            if response.status_code == 404:
+                raise BackendError("The server has no Message Batches API.", "Run again without --batch.")
+            if attempt == RETRIES or not is_worth_retrying(response):
+                raise explain(response, self._server)
+            pause(asked_wait(response) or FIRST_POLL * 2**attempt)
+        return None
+
+    def _name(self, note: _Note, batch_id: str) -> None:
+        note.facts["id"] = batch_id
+        try:
+            note.store()
+        except BackendError as error:
+            cause = f"{error.cause} The batch {batch_id} was sent, and the same run will find it."
+            raise BackendError(cause, error.remedy) from None
+
+    def _recognise(self, note: _Note) -> bool:
+        """Look among the account's batches for one whose id was lost. Only its results can prove it."""
+        try:
+            for batch in self._listed(since=note.facts["sent"] - CLOCK_SLACK):
+                if sum(batch["request_counts"].values()) == len(note.facts["keys"]):
+                    with self._results(batch["id"]) as entries:
+                        if next(entries)["custom_id"].startswith(note.facts["tag"]):
+                            self._name(note, batch["id"])
+                            return True
+        except (_Unknown, ValueError, LookupError, TypeError):
+            raise BackendError(
+                "A batch may have been sent, and the server does not say. It has not been sent again.",
+                f"Look in the Claude Console. To send it again, delete {note.path}.",
+            ) from None
+        return False
+
+    def _listed(self, since: float) -> Iterator[Json]:
+        """Newest first."""
+        page: Json = {"has_more": True}
+        while page.get("has_more"):
+            after = f"&after_id={page['last_id']}" if "last_id" in page else ""
+            page = self._get(f"?limit=100{after}")
+            for batch in page["data"]:
+                if datetime.fromisoformat(batch["created_at"]).timestamp() < since:
+                    return
+                yield batch
+
+    def _collect(self, note: _Note, plan: Plan) -> tuple[Amount, dict[str, RequestFailed]]:
+        try:
+            with self._results(note.facts["id"]) as entries:
+                results = {entry["custom_id"].rpartition("-")[2]: entry["result"] for entry in entries}
+        except _Unknown:
+            raise BackendError(
+                f"The server no longer has the batch {note.facts['id']}, or it belongs to another key.",
+                f"To send its requests again, delete {note.path}.",
+            ) from None
+        spent, failures = NOTHING, {}
+        for question in _among(plan, note.facts["keys"]):
+            result = results.pop(question.key, {"type": "missing"})
+            answer = Answer(json.dumps(result.get("message")).encode())
+            spent += self._budget.cost(answer.usage, batch=True)
+            if answer.suits(question):
+                self._recording.save(question, answer)
+            else:
+                failures[question.key] = self._failure(result)
+        if plan.keys.issuperset(note.facts["keys"]):
+            note.path.unlink(missing_ok=True)
+        return spent, failures
+
+    def _failure(self, result: Json) -> RequestFailed:
+        error = result.get("error") or {}
+        error = error.get("error", error)
+        if error.get("type") == "invalid_request_error":
+            reason = explain(httpx2.Response(400, json={"error": error}), self._server)
+            return RequestRejected(reason.cause, reason.remedy)
+        said = self._server.redact(str(error.get("message") or result["type"]))
+        return RequestFailed(f"The batch gave no answer to this request ({said[:600]!r}).")
+
+    @contextmanager
+    def _results(self, batch_id: str) -> Iterator[Iterator[Json]]:
+        wait = FIRST_POLL
+        while self._get(f"/{batch_id}")["processing_status"] != "ended":
+            if wait == FIRST_POLL:
+                self._audience.tell(
+                    Notice(f"Waiting for the batch {batch_id}. You can stop, and collect it later.")
+                )
+            pause(wait := min(2 * wait, LONGEST_POLL))
+        with self._open(f"/{batch_id}/results") as response:
+            lines = _lines(response.iter_bytes())
+            yield (json.loads(line) for line in lines if line.strip())
+
+    def _get(self, path: str) -> Any:
+        with self._open(path) as response:
+            return json.loads(response.read())
+
+    @contextmanager
+    def _open(self, path: str) -> Iterator[httpx2.Response]:
+        http, url = self._server.http, self._server.url + BATCHES + path
+        try:
+            for attempt in range(NETWORK_RETRIES + 1):
+                with http.stream("GET", url, headers=self._server.headers(), timeout=60) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    response.read()
+                if response.status_code == 404:
+                    raise _Unknown("The server has no such batch.")
+                if attempt == NETWORK_RETRIES or not is_worth_retrying(response):
+                    raise explain(response, self._server)
+                pause(asked_wait(response) or FIRST_POLL * 2**attempt)
+        except (httpx2.RequestError, json.JSONDecodeError):
+            raise Outage(
+                "The server cannot be reached. The batch is kept.", self._server.unreachable
+            ) from None
+
+
+def _among(plan: Plan, keys: Iterable[str]) -> Iterator[Question]:
+    """The plan's requests that have these keys, each once."""
+    wanted = set(keys)
+    for question in plan.firsts():
+        if question.key in wanted:
+            wanted.remove(question.key)
+            yield question
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Split at newlines alone: a reply's text may hold other characters that end a line."""
+    rest = b""
+    for chunk in chain(chunks, [b"\n"]):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines

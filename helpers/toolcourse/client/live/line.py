@@ -1,0 +1,158 @@
+"""Getting one answer from a server: retries, the cap, and never a wait that cannot be left."""
+
+import atexit
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+
+import httpx2
+
+from toolcourse.client.backends.servers import Server
+from toolcourse.client.errors import Outage, RequestFailed
+from toolcourse.client.events import Audience, Heard, Silent
+from toolcourse.client.fanout import in_background, raise_if_stopped, wait_until
+from toolcourse.client.live.budget import NOTHING, Budget, Hold
+from toolcourse.client.live.refusals import asked_wait, explain, is_worth_retrying
+from toolcourse.client.live.throttle import Throttle
+from toolcourse.client.wire import MESSAGES, Answer, Question
+
+RETRIES, NETWORK_RETRIES = 5, 2
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 8  # seconds between tries, when the server names none
+SLOWEST = 25  # tokens a second: a reply that may be very long is given longer
+GRACE = 5  # seconds for which a process that is ending waits for replies that it has paid for
+
+Keep = Callable[[Question, Answer], None]
+_paid_for: set[Future[Answer | httpx2.Response]] = set()
+
+
+@atexit.register
+def _await_what_is_paid_for() -> None:
+    wait(_paid_for.copy(), GRACE)
+
+
+class Line:
+    def __init__(self, server: Server, budget: Budget | None, audience: Audience) -> None:
+        self._server, self._budget, self._audience = server, budget, audience
+        self._throttle = Throttle(server.at_once)
+        self._heard = 0.0  # when an answer last came
+        self._waiting, self._silent, self._changing = 0, False, threading.Lock()
+        self.patience: float | None = None  # in place of the server's own
+
+    def send(self, question: Question, request: httpx2.Request, keep: Keep) -> Answer:
+        """`keep` gets the answer even if it comes after the caller has stopped waiting."""
+        with self._listening(question) as listen:
+            refusals, dropped = 0.0, 0
+            while True:
+                heard = self._heard
+                try:
+                    outcome = self._try(question, request, keep, listen)
+                except httpx2.RequestError as error:
+                    if (dropped := dropped + 1) > NETWORK_RETRIES:
+                        cause = f"The server cannot be reached ({type(error).__name__})."
+                        raise RequestFailed(cause, self._server.unreachable) from None
+                    pause(_backoff(dropped), listen)
+                    continue
+                if isinstance(outcome, Answer):
+                    return outcome
+                # Being told to queue, while others are answered, is hardly a failure.
+                refusals += 0.2 if outcome.status_code == 429 and self._heard > heard else 1
+                if refusals > RETRIES or not is_worth_retrying(outcome):
+                    raise explain(outcome, self._server)
+                pause(asked_wait(outcome) or _backoff(refusals), listen)
+
+    def _try(
+        self, question: Question, request: httpx2.Request, keep: Keep, listen: Callable[[], None]
+    ) -> Answer | httpx2.Response:
+        budget = self._budget if question.path == MESSAGES else None
+        with self._throttle.slot() as report:
+            hold = budget.reserve_for(question) if budget else None
+            flight = None
+            try:
+                raise_if_stopped()
+                flight = in_background(lambda: self._exchange(question, request, keep, hold))
+                if hold:
+                    _paid_for.add(flight)
+                    flight.add_done_callback(_paid_for.discard)
+                wait_until(lambda seconds: wait([flight], seconds).done or listen())
+            finally:
+                if hold:
+                    hold.close(sent=flight is not None)
+            outcome = flight.result()
+            report(not isinstance(outcome, Answer) and outcome.status_code in (429, 529))
+            return outcome
+
+    def _exchange(
+        self, question: Question, request: httpx2.Request, keep: Keep, hold: Hold | None
+    ) -> Answer | httpx2.Response:
+        """Saves before it settles, so that every answer is on disk by the time that the cap stops a run."""
+        spent = None  # unknown: a request whose reply was lost may still be billed
+        try:
+            response = self._server.post(request.url.raw_path.decode(), request.content, request.headers)
+            if response.status_code != 200:
+                spent = NOTHING
+                return response
+            answer = Answer(response.content, response.headers.get("content-type", "application/json"))
+            if self._budget and answer.usage:
+                spent = self._budget.cost(answer.usage)
+            if not answer.suits(question):
+                remedy = f"If it happens again, check {self._server.address_setting}."
+                raise RequestFailed("The reply is not a whole, well-formed message.", remedy)
+            keep(question, answer)
+            self._heard = time.monotonic()
+            return answer
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            spent = NOTHING
+            raise
+        finally:
+            if hold and spent is not None:
+                hold.settle(spent)
+
+    @contextmanager
+    def _listening(self, question: Question) -> Iterator[Callable[[], None]]:
+        """Gives a function to call while waiting. A reply that drips counts as silence until it is whole."""
+        began, usual = time.monotonic(), self._server.patience
+        usual = usual and max(usual, question.body.get("max_tokens", 0) / SLOWEST)
+
+        def listen() -> None:
+            seconds = time.monotonic() - max(began, self._heard)
+            if seconds > (self.patience or usual or seconds):
+                cause = f"The server has answered nothing for {seconds:.0f} seconds."
+                raise Outage(cause, self._server.unreachable)
+            if seconds > self._server.quiet and self._set_silent(True):
+                text = f"No answer from {self._server.model} for {seconds:.0f} seconds. Still waiting."
+                self._audience.tell(Silent(text, seconds))
+
+        with self._changing:
+            self._waiting += 1
+        try:
+            yield listen
+        finally:
+            with self._changing:
+                self._waiting -= 1
+            answered = time.monotonic() - self._heard < self._server.quiet
+            if (answered or not self._waiting) and self._set_silent(False):
+                self._audience.tell(Heard())
+
+    def _set_silent(self, silent: bool) -> bool:
+        """Whether that is a change."""
+        with self._changing:
+            changed, self._silent = self._silent != silent, silent
+            return changed
+
+
+def pause(seconds: float, meanwhile: Callable[[], None] = lambda: None) -> None:
+    end = time.monotonic() + seconds
+
+    def is_over(most: float) -> bool:
+        time.sleep(max(0, min(most, end - time.monotonic())))
+        meanwhile()
+        return time.monotonic() >= end
+
+    wait_until(is_over)
+
+
+def _backoff(tries: float) -> float:
+    return float(min(FIRST_PAUSE * 2 ** (tries - 1), LONGEST_PAUSE) * random.uniform(0.75, 1))
