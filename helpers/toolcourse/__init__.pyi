@@ -6,6 +6,7 @@ from .evals.answers import audited as audited
 from .evals.attempt import Attempt as Attempt
 from .evals.audit import audit as audit
 from .evals.comparison import Comparison as Comparison
+from .evals.draft import draft as draft
 from .evals.drill import drill as drill
 from .evals.evaluation import evaluate as evaluate
 from .evals.evaluation import evaluate_arms as evaluate_arms

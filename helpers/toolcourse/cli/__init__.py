@@ -17,6 +17,7 @@ COMMANDS = {
     "record": "Run the notebooks on a live model, and save its answers.",
     "verify": "Run the notebooks, and report which of their claims hold.",
     "lint": "Check a tool set for what the API rejects, and advise on the rest.",
+    "draft": "Have a model write a table of requests, for you to edit.",
     "measure": "Measure how often a model picks the right tool.",
     "probe": "Make the calls that you list, and report on the results.",
     "evaluate": "Run whole tasks on canned results, and check the calls and the answer.",
