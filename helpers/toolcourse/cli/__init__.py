@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from toolcourse.base import CourseError
+from toolcourse.cli.options import advice
 from toolcourse.cli.output import note, tolerate_any_encoding
 
 COMMANDS = {
     "start": "Copy the notebooks to a folder of yours, and open JupyterLab there.",
     "doctor": "Check the set-up, and say how to mend each problem.",
     "record": "Run the notebooks on a live model, and save its answers.",
+    "prune": "Delete recordings that later runs have replaced.",
     "verify": "Run the notebooks, and report which of their claims hold.",
     "lint": "Check a tool set for what the API rejects, and advise on the rest.",
     "draft": "Have a model write a table of requests, for you to edit.",
@@ -48,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CycloptsError as error:
         note(f"{error}\nAdd --help to see what the command takes.")
     except (CourseError, OSError) as error:
-        note(str(error))
+        note(f"{error}\n{advice(error)}".strip())
     except KeyboardInterrupt:
         note("Stopped before the end. Every answer received so far is saved.")
     return 2

@@ -48,6 +48,4 @@ def draft(
         say_json(result.to_json())
     else:
         say(repr(result))
-    note(
-        f"Wrote {output}. A model wrote it: mend or delete each row that is wrong, or unlike your users."
-    )
+    note(f"Wrote {output}. A model wrote it: mend or delete each row that is wrong, or unlike your users.")

@@ -60,9 +60,11 @@ def drill(
     output.check(tools, requests, system, *failure, *silent_failure)
 
     model = backend.connect()
-    second = replace(backend, model=judge).connect() if judge else None
+    if judge:
+        replace(backend, model=judge).connect().check()
     result = evals.drill(model, toolset.tools, table, failures, system=prompt)
-    if second:
-        result = result.judged_by(second)
+    if judge:
+        model.switch(model.settings.backend, judge, model.settings.cassettes)  # and so keeps to one cap
+        result = result.judged_by(model)
     gated = None if max_unsupported is None else gate(result, max_unsupported=max_unsupported)
     return output.give(result.to_json(), findings.drilled(result, gated))

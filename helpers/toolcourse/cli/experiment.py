@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from toolcourse.base import InputError, Json
+from toolcourse.cli.options import advice
 from toolcourse.cli.output import note, say, say_json
 from toolcourse.paths import write_atomically
 
@@ -70,8 +71,8 @@ class Output:
         if self.report:
             write_atomically(self.report.expanduser(), report.render(findings))
             note(f"Wrote {self.report}")
-        if any(row.failure for row in errors_of(findings.source)):
-            note("The run did not finish, since some requests got no reply.")
+        if failure := next((row.failure for row in errors_of(findings.source) if row.failure), None):
+            note(f"The run did not finish, since some requests failed. {advice(failure)}")
             return 2
         return int(bool(gate and not gate.passed))
 

@@ -92,15 +92,17 @@ def ask_prompts(model: "Model", prompts: Sequence[str], **options: Any) -> list[
     return ask_first_turns(model, plan, first_bodies(plan, None, **options))
 
 
-def _first_turn(row: Attempt, body: Json, reply: "Message | Exception", source: Source) -> Attempt:
-    if isinstance(reply, Exception):
+def _first_turn(row: Attempt, body: Json, reply: "Message | RequestFailed", source: Source) -> Attempt:
+    if isinstance(reply, RequestFailed):
         return _lost(row, body["messages"], reply, source)
     found: Json = sendable(reply.to_dict(warnings=False))
     turn = {"role": "assistant", "content": found.get("content") or []}
     said = "".join(block["text"] for block in blocks_of(turn, "text"))
     stop, usage = str(found.get("stop_reason")), found.get("usage") or {}
-    transcript = Transcript(row.request.text, [*body["messages"], turn], said, stop, [usage], source)
-    return replace(row, exchanges=(Exchange(body, reply),)).ended(transcript)
+    transcript = Transcript(
+        row.request.text, [*body["messages"], turn], said, stop, [usage], getattr(reply, "source", source)
+    )
+    return replace(row, exchanges=(Exchange(source, body, reply),)).ended(transcript)
 
 
 def converse(model: "Model", row: Attempt, take: str, talk: Callable[[Asks], Transcript]) -> Attempt:
@@ -115,7 +117,7 @@ def converse(model: "Model", row: Attempt, take: str, talk: Callable[[Asks], Tra
     return replace(row, exchanges=tuple(asker.made))
 
 
-def _lost(row: Attempt, messages: list[Json], failure: Exception, source: Source) -> Attempt:
+def _lost(row: Attempt, messages: list[Json], failure: RequestFailed, source: Source) -> Attempt:
     transcript = Transcript(row.request.text, messages, "", str(failure).partition("\n")[0], [], source)
     return replace(row, transcript=transcript, error=str(failure), failure=failure, exchanges=())
 
@@ -142,5 +144,5 @@ class _Asker:
         body = request | {"messages": list(request["messages"])}  # a loop may go on adding to its list
         self.latest = body["messages"]
         reply = _known(self.shared, body) or self.model.ask(take=take or self.take, **body)
-        self.made.append(Exchange(body, reply))
+        self.made.append(Exchange(self.source, body, reply))
         return reply

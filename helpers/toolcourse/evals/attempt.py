@@ -14,6 +14,8 @@ from toolcourse.toolsets.requests import NONE, Request
 if TYPE_CHECKING:
     from anthropic.types import Message
 
+    from toolcourse.client.errors import RequestFailed
+
 OUTCOMES = ("hit", "wrong_tool", "no_call", "error")
 # Stop reasons after which a reply says nothing about the tools.
 UNUSABLE = {
@@ -26,8 +28,9 @@ UNSENT = Transcript("", [], "", "unsent", [], Source("no model", "replay"))
 
 
 class Exchange(NamedTuple):
-    """What was sent, less its `take`, and what came back."""
+    """Who was asked, what was sent (less its `take`), and what came back."""
 
+    asked: Source
     body: Json
     reply: "Message"
 
@@ -50,7 +53,7 @@ class Attempt:
     reasons: tuple[str, ...] = ()
     tools: Sequence[Json] = ()
     transcript: Transcript = field(default=UNSENT, compare=False)
-    failure: Exception | None = field(default=None, compare=False)
+    failure: "RequestFailed | None" = field(default=None, compare=False)
     world: Any = field(default=None, compare=False)
     exchanges: tuple[Exchange, ...] = field(default=(), compare=False)
 

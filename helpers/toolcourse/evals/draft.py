@@ -15,7 +15,7 @@ from toolcourse.api.schemas import argument_problems, properties
 from toolcourse.base import CourseError, InputError, Json, Source
 from toolcourse.evals import asking
 from toolcourse.evals.attempt import Attempt, identity
-from toolcourse.evals.report import check_answered
+from toolcourse.evals.report import who_answered
 from toolcourse.toolsets.descriptions import text_of
 from toolcourse.toolsets.requests import NONE, Request
 from toolcourse.toolsets.words import words
@@ -83,11 +83,11 @@ def draft(model: "Model", tools: Sequence[Json], *, each: int = 2, system: str |
     bodies = [{"messages": Request(brief.prompt, ()).messages} for brief in briefs]
     with model.experiment("draft", bodies, turns=1 + each):
         replies = _whole(asking.ask_prompts(model, [brief.prompt for brief in briefs]))
-        check_answered(replies)
+        source = who_answered(replies)
         requests, dropped = _usable(briefs, replies)
         if not requests:
             raise CourseError(f"{model.name} wrote no usable request. Try a larger model.")
-        requests, source = _with_arguments(model, requests, own, system), model.source
+        requests = _with_arguments(model, requests, own, system)
     covered = {name for request in requests for name in request.expected}
     return Draft(requests, dict(dropped), [name for name in own if name not in covered], source)
 

@@ -12,7 +12,7 @@ from toolcourse.evals import asking
 from toolcourse.evals.answers import Answers, Audited, audited
 from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.judge import Ruling, judge
-from toolcourse.evals.report import Report, check_answered, source_with, warning_of
+from toolcourse.evals.report import Report, source_with, warning_of, who_answered
 from toolcourse.harness.loop import run
 from toolcourse.harness.tools import tool_result
 from toolcourse.toolsets.requests import Request
@@ -152,11 +152,10 @@ def drill(
         )
 
     with model.experiment("drill", bodies, turns=1 + USUAL_FOLLOW_UPS * len(failures)):
-        turns, source = asking.ask_first_turns(model, plan, bodies), model.source
-        check_answered(turns)
+        turns = asking.ask_first_turns(model, plan, bodies)
         called = [row for row in turns if row.calls]
         ended = model.map(follow, [(failure, row) for failure in failures for row in called])
-        check_answered(ended)
+        source = who_answered(ended or turns)
     rest = iter(ended)
     reports = (Report(tuple(islice(rest, len(called))), source, label=f.label) for f in failures)
     answers = {report.label: audited(report, lookup_failed=True) for report in reports}

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard, cast
 from toolcourse.base import InputError, Json
 from toolcourse.evals import asking
 from toolcourse.evals.attempt import Attempt, Exchange
-from toolcourse.evals.comparison import one_source
-from toolcourse.evals.report import Report, check_answered, measure_of
+from toolcourse.evals.report import Report, measure_of, who_answered
 from toolcourse.evals.scorers import Scorers, arity, called_a_tool, marker, succeeded
 from toolcourse.evals.tasks import Canned, Task, did_the_task
 from toolcourse.harness.approval import Band
@@ -78,7 +77,10 @@ def evaluate_arms(
     mark, measure = marker(score or usual), measure_of(score or usual)
     plans = {label: [_prepared(row, tools, setup) for row in blanks] for label, tools in arms.items()}
     earlier = [share] if isinstance(share, Report) else list(share or ())
-    one_source(model.source, *(report.answered_by for report in earlier))
+    if {turn.asked for report in earlier for row in report.rows for turn in row.exchanges} - {model.source}:
+        raise InputError(
+            f"An arm to share turns with was not run on {model.source}. Run that one again first."
+        )
 
     def converse(job: tuple[Attempt, Dispatches]) -> Attempt:
         row, toolbox = job
@@ -104,9 +106,8 @@ def evaluate_arms(
                 rows = asking.ask_first_turns(model, starts, bodies[label])
             else:
                 rows = model.map(converse, zip(starts, (toolbox for _, toolbox in plan), strict=True))
-            check_answered(rows)
             reports[label] = Report(
-                mark(asking.in_table_order(rows)), model.source, label=label, measure=measure
+                mark(asking.in_table_order(rows)), who_answered(rows), label=label, measure=measure
             )
     return reports
 

@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 
 from toolcourse.api.models import BATCH, PRICES
 from toolcourse.base import CourseError, InputError, Json, Source
-from toolcourse.client.errors import RequestFailed
 from toolcourse.evals.attempt import Attempt, identity
 from toolcourse.evals.scorers import Scorers, marker
 from toolcourse.evals.stats import Rate, counted
@@ -30,11 +29,10 @@ class Incomplete(Source):
     @property
     def warning(self) -> str:
         """The commonest cause, and the step that carries on."""
-        lost = [row for row in self.errors if row.failure]
-        [(cause, _)] = Counter(row.error for row in lost or self.errors).most_common(1)
+        [(cause, _)] = Counter(row.error for row in self.errors).most_common(1)
         step = (
             "To carry on, ask again once the server answers (what came so far is kept), or replay recordings."
-            if lost
+            if any(row.failure and row.failure.step == "retry" for row in self.errors)
             else "To carry on, mend that cause or reword the request, and ask again."
         )
         return (
@@ -56,11 +54,12 @@ def warning_of(source: Source | None) -> str:
     return source.warning if isinstance(source, Incomplete) else ""
 
 
-def check_answered(rows: Sequence[Attempt]) -> None:
-    """A run in which every attempt failed has no result to give."""
-    if rows and all(row.error for row in rows):
-        kind = RequestFailed if rows[0].failure else CourseError
+def who_answered(rows: Sequence[Attempt]) -> Source:
+    """As the replies name it, which may not be who was asked. A run of nothing but errors has no result."""
+    if not (sources := {row.transcript.source for row in rows if not row.error}):
+        kind = type(rows[0].failure) if rows[0].failure else CourseError
         raise kind(f"No request got a usable reply. {rows[0].error}")
+    return Source(" and ".join(sorted(source.model for source in sources)), sources.pop().backend)
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from toolcourse.base import Json
 from toolcourse.evals import asking
 from toolcourse.evals.measurement import Measurement
-from toolcourse.evals.report import check_answered
+from toolcourse.evals.report import who_answered
 from toolcourse.toolsets.requests import Request
 
 if TYPE_CHECKING:
@@ -51,10 +51,9 @@ def measure_each(
         bodies += asking.first_bodies(plans[-1], side.system)
     with model.experiment("measure", bodies, batch=batch):
         done = iter(asking.ask_first_turns(model, [row for plan in plans for row in plan], bodies, batch))
-        source, facts = model.source, {"greedy": not model.sampled, "batch": batch}
+        facts = {"greedy": not model.sampled, "batch": batch}
     found = []
     for side, plan in zip(sides, plans, strict=True):
         rows = asking.in_table_order(list(islice(done, len(plan))))
-        check_answered(rows)
-        found.append(Measurement.of(side.tools, rows, source, servers=side.servers, **facts))
+        found.append(Measurement.of(side.tools, rows, who_answered(rows), servers=side.servers, **facts))
     return found
