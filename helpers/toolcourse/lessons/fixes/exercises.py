@@ -1,16 +1,16 @@
 """Compare the fixes."""
 
-from contextlib import suppress
+import json
+from dataclasses import dataclass
 from typing import Any
 
+from toolcourse.base import Json
 from toolcourse.harness.tools import ToolError
-from toolcourse.lessons.kit.checking import checked, expect
+from toolcourse.lessons.is_error.exercises import ROWS, body_of
+from toolcourse.lessons.kit.checking import checked, expect, trying
+from toolcourse.lessons.kit.choices import expect_choices
 
-FIXES = {
-    "A": ("rewrite", "the two tools do different jobs, and their descriptions do not say where one ends"),
-    "B": ("report the failure", "the model was shown a success, so no wording of the description can help"),
-    "C": ("consolidate", "these tools are one job cut into many pieces, which is sprawl"),
-}
+MOST_CALLS = 50
 
 
 @checked(
@@ -21,21 +21,43 @@ FIXES = {
     solution='diagnosis = {"A": "rewrite", "B": "report the failure", "C": "consolidate"}',
 )
 def diagnosis(answer: Any) -> str:
-    expect(isinstance(answer, dict) and answer.keys() == FIXES.keys(), "Give one fix for each of A, B and C.")
-    for case, (fix, why) in FIXES.items():
-        expect(" ".join(str(answer[case]).lower().split()) == fix, f"Look at {case} again: {why}.")
+    expect_choices(
+        answer,
+        ["rewrite", "consolidate", "report the failure"],
+        A=("rewrite", "the two tools do different jobs, and their descriptions do not say where one ends"),
+        B=("report the failure", "the model was shown a success, so no wording of a description can help"),
+        C=("consolidate", "these tools are one job cut into many pieces, which is sprawl"),
+    )
     return "Each fault has its own fix, and none of the three mends the others."
 
 
+@dataclass
 class _Flaky:
-    def __init__(self, failures: int) -> None:
-        self.failures, self.calls = failures, 0
+    """A lookup that times out so many times, and then finds `rows`."""
 
-    def __call__(self) -> list[int]:
+    timeouts: int
+    rows: list[Json]
+    calls: int = 0
+
+    def __call__(self) -> list[Json]:
         self.calls += 1
-        if self.calls <= min(self.failures, 50):  # so that an endless loop ends
+        expect(self.calls < MOST_CALLS, "It never stops trying. Give up after `tries` calls.")
+        if self.calls <= self.timeouts:
             raise TimeoutError
-        return [98]
+        return self.rows
+
+
+def _told(answer: Any, lookup: _Flaky, tries: int, case: str) -> tuple[bool, object]:
+    """Whether the model is told of an error, and what it is sent, in either form that the task allows."""
+    escaped = "The timeout got out, and it has no words for the model. Catch it, and say what failed."
+    with trying(case, {TimeoutError: escaped}):
+        try:
+            found = answer(lookup, tries)
+        except ToolError as error:
+            return True, str(error)
+    if isinstance(found, dict):
+        return found.get("is_error") is True, body_of(found)
+    return False, found
 
 
 @checked(
@@ -54,19 +76,19 @@ class _Flaky:
     """,
 )
 def with_retries(answer: Any) -> str:
-    for failures in (0, 2):
-        lookup, found = _Flaky(failures), None
-        with suppress(ToolError):
-            found = answer(lookup, 3)
-        expect(found == [98], f"With 3 tries and {failures} timeouts, it should return the lookup's result.")
-        expect(lookup.calls == failures + 1, "It should stop as soon as the lookup works.")
-    for tries in (2, 3):
-        down, body = _Flaky(50), None
-        try:
-            answer(down, tries)
-        except ToolError as error:
-            body = str(error)
-        expect(down.calls == tries, f"With {tries} tries it called the lookup {down.calls} times.")
-        expect(body is not None, "When every try fails it returns as if all were well. Raise tc.ToolError.")
-        expect(body and body.strip(), "The error needs a body.")
+    for lookup, case in (
+        (_Flaky(0, ROWS), "a lookup that works at once"),
+        (_Flaky(2, ROWS), "a lookup that works on the last of 3 tries"),
+        (_Flaky(0, []), "a lookup that runs and finds nothing"),
+    ):
+        failed, sent = _told(answer, lookup, 3, case)
+        forms = (lookup.rows, json.dumps(lookup.rows), str(lookup.rows))
+        expect(not failed and sent in forms, f"For {case}, it should return the lookup's result.")
+        expect(lookup.calls == lookup.timeouts + 1, f"For {case}, it should stop once it has the result.")
+    for tries in (3, 1):
+        down = _Flaky(MOST_CALLS, ROWS)
+        failed, sent = _told(answer, down, tries, "a lookup that always times out")
+        expect(down.calls == tries, f"With tries={tries} it called the lookup {down.calls} times.")
+        expect(failed, f"When every try fails, the model is sent {sent!r} as a success. Mark it as an error.")
+        expect(any(map(str.isalpha, str(sent))), "The error needs a body in words.")
     return "Retries make the failure rarer, and the error makes it safe. You need both."

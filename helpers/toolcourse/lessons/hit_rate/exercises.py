@@ -1,51 +1,91 @@
 """Measure the hit rate."""
 
+from numbers import Real
 from typing import Any
 
-from toolcourse.evals.measurement import Row
-from toolcourse.evals.stats import Rate
-from toolcourse.lessons.kit.checking import checked, expect
-from toolcourse.toolsets.requests import Request
+from anthropic.types import Message
 
-TURNS = [
-    (["status"], ["status"], "the expected tool was called"),
-    (["status"], ["checks"], "another tool was called"),
-    (["status"], [], "a tool was needed, and none was called"),
-    (["status"], ["status", "checks"], "a wrong tool was called beside the right one"),
-    (["status", "checks"], ["checks"], "either tool would do"),
-    (["status"], ["status", "status"], "calling the right tool twice, for two runs, is fine"),
-    ([], [], "no call was wanted, and none was made"),
-    ([], ["status"], "no call was wanted"),
-]
+from toolcourse.base import Json
+from toolcourse.evals.stats import Rate
+from toolcourse.lessons.kit.checking import checked, expect, trying
+
+STATUS, CHECKS = "payroll_run_status", "payroll_run_checks"
+TEXT = {"type": "text", "text": f"I could ask {STATUS} about that."}
+THINKING = {"type": "thinking", "thinking": "Which tool has that?", "signature": "scripted"}
+WIDEST, MOST_REQUESTS = 0.10, 265  # the fewest that will do, and twenty more
+
+
+def _call(name: str) -> Json:
+    return {"type": "tool_use", "id": "toolu_scripted", "name": name, "input": {"run_id": "PR-4471"}}
+
+
+def _reply(blocks: list[Json]) -> Message:
+    called = any(block["type"] == "tool_use" for block in blocks)
+    return Message.model_validate(
+        {
+            "id": "msg_scripted",
+            "type": "message",
+            "role": "assistant",
+            "model": "scripted",
+            "content": blocks,
+            "stop_reason": "tool_use" if called else "end_turn",
+            "usage": {"input_tokens": 1, "output_tokens": 1},
+        }
+    )
+
+
+# What the reply holds, the tool that was expected, and the outcome.
+REPLIES = {
+    "one call to the expected tool": ([_call(STATUS)], STATUS, "hit"),
+    "one call to the other tool": ([_call(STATUS)], CHECKS, "wrong tool"),
+    "text that only mentions a tool": ([TEXT], STATUS, "no call"),
+    "thinking and text, and then the expected call": ([THINKING, TEXT, _call(CHECKS)], CHECKS, "hit"),
+    "the expected call, and then text": ([_call(STATUS), TEXT], STATUS, "hit"),
+    "the expected call, and then another tool": ([_call(STATUS), _call(CHECKS)], STATUS, "wrong tool"),
+    "another tool, and then the expected call": ([_call(CHECKS), _call(STATUS)], STATUS, "wrong tool"),
+    "two calls to the expected tool": ([_call(STATUS), _call(STATUS)], STATUS, "hit"),
+    "no blocks at all": ([], STATUS, "no call"),
+}
 
 
 @checked(
     hints=[
-        "There are two cases: the model called something, or it did not.",
-        "If it called something, every name in called must be in expected. If not, expected must be empty.",
+        'Collect block.name from every block in reply.content whose type is "tool_use".',
+        "No names is no call. Otherwise it is a hit only if every name is the expected one.",
     ],
     solution="""
-        def is_hit(expected, called):
+        def outcome(reply, expected):
+            called = {block.name for block in reply.content if block.type == "tool_use"}
             if not called:
-                return not expected
-            return set(called) <= set(expected)
+                return "no call"
+            return "hit" if called == {expected} else "wrong tool"
     """,
 )
-def is_hit(answer: Any) -> str:
-    for expected, called, why in TURNS:
-        row = Row(Request("", tuple(expected)), 0, calls=tuple({"name": name} for name in called))
-        right = row.outcome == "hit"
+def outcome(answer: Any) -> str:
+    reasons: dict[type[Exception], str] = {
+        AttributeError: "reply.content is a list of blocks, and only those of type tool_use have a name.",
+        IndexError: "A reply may hold no call, or nothing at all. Pick blocks by type, not by position.",
+    }
+    for holds, (blocks, expected, right) in REPLIES.items():
+        with trying(f"a reply with {holds}", reasons):
+            found = answer(_reply(blocks), expected)
         expect(
-            bool(answer([*expected], [*called])) == right,
-            f"is_hit({expected}, {called}) should be {right}: {why}.",
+            str(found).casefold().replace("_", " ") == right,
+            f"For a reply with {holds}, it should return “{right}”, and it returned {found!r}.",
         )
-    return "That is the rule that tc.measure applies."
+    return "That is the rule that tc.measure applies, and it works on any reply from the SDK."
+
+
+def _width(requests: int) -> float:
+    """Four fifths may be no whole number, so take the kindest way of counting them."""
+    counts = (0.8 * requests, round(0.8 * requests))
+    return min(high - low for low, high in (Rate(count, requests).interval for count in counts))
 
 
 @checked(
     hints=[
         "For a size n, the count is 0.8 * n. Subtract the interval's low end from its high end.",
-        "Try n = 20, 40, 60 and so on, until the width is 0.10 or less.",
+        "Try larger and larger sizes, until the width is 0.10 or less.",
     ],
     solution="""
         def width(n):
@@ -56,9 +96,10 @@ def is_hit(answer: Any) -> str:
     """,
 )
 def requests_needed(answer: Any) -> str:
-    expect(isinstance(answer, int | float) and answer >= 1, "Give a number of requests, such as 50.")
-    low, high = Rate(0.8 * answer, round(answer)).interval
-    width = f"With {answer:,} requests the interval is {100 * (high - low):.1f} points wide"
-    expect(high - low <= 0.102, f"{width}. You need more.")
-    expect(high - low >= 0.09, f"{width}. Fewer would do.")
+    whole = isinstance(answer, Real) and float(answer).is_integer() and float(answer) > 1
+    expect(whole, "Give a whole number of requests, such as 50.")
+    requests = int(answer)
+    width = f"With {requests:,} requests the interval is {100 * _width(requests):.2f} points wide"
+    expect(_width(requests) <= WIDEST, f"{width}, from end to end. You need more.")
+    expect(requests <= MOST_REQUESTS, f"{width}. Many fewer would do.")
     return f"{width}. Halving the width takes about four times the requests."

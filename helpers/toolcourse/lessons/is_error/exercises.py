@@ -3,12 +3,50 @@
 import json
 from typing import Any
 
-from toolcourse.lessons.is_error.error_text import cautions, error_parts
-from toolcourse.lessons.kit.checking import checked, expect
+from toolcourse.base import Json
+from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
+from toolcourse.lessons.kit.rubrics import rubric
+
+ROWS = [{"team": "support", "overtime_hours": 25}]
+ERROR_POINTS = [
+    "It says what failed, and that the figures are therefore unknown.",
+    "It says whether a retry may help, and when.",
+    "It says whether the reference was at fault. If it shows the form, that is a pattern and not a sample.",
+    "It states facts and options, and gives the model no order.",
+]
+
+
+def body_of(block: Json) -> str:
+    """The text of a `tool_result`, whose content is a string or a list of text blocks."""
+    match block.get("content", ""):
+        case str(text):
+            return text
+        case [*parts] if parts and all(isinstance(p, dict) and p.get("type") == "text" for p in parts):
+            return "".join(part["text"] for part in parts)
+    raise Incorrect("A result's content must be text, and the API rejects anything else. Use json.dumps.")
 
 
 def _late() -> None:
     raise TimeoutError
+
+
+def _block(answer: Any, call_id: str, lookup: object, case: str) -> Json:
+    escaped = "The timeout got out, so the call has no result and the conversation ends. Catch it."
+    with trying(case, {TimeoutError: escaped}):
+        block = answer(call_id, lookup)
+    expect(
+        isinstance(block, dict) and block.get("type") == "tool_result",
+        f'For {case}, return a dict with "type": "tool_result".',
+    )
+    expect(block.get("tool_use_id") == call_id, f'For {case}, its "tool_use_id" must be the id of the call.')
+    return dict(block)
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise Incorrect(f"The content should be JSON, and {text!r} is not. Use json.dumps.") from None
 
 
 @checked(
@@ -28,35 +66,26 @@ def _late() -> None:
     """,
 )
 def result_block(answer: Any) -> str:
-    rows = [{"team": "support", "overtime_hours": 25}]
-    good, empty, late = (answer("toolu_7", lookup) for lookup in (lambda: rows, list, _late))
-    for block in (good, empty, late):
-        expect(isinstance(block, dict) and block.get("type") == "tool_result", "Return a tool_result dict.")
-        expect(block.get("tool_use_id") == "toolu_7", "Its tool_use_id must be the id of the call.")
-        expect(isinstance(block.get("content"), str), "Its content must be a string. json.dumps makes one.")
-    expect(json.dumps(25) in good["content"], "A good result's content should hold what lookup() returned.")
-    expect(not good.get("is_error"), "A good result is not an error.")
-    expect(not empty.get("is_error"), "A lookup that ran and found nothing is not an error.")
+    for rows, case in ((ROWS, "a lookup that finds rows"), ([], "a lookup that runs and finds nothing")):
+        block = _block(answer, "toolu_1", rows.copy, case)
+        expect(not block.get("is_error"), f"It marks {case} as an error, though nothing failed.")
+        expect(_parsed(body_of(block)) == rows, f"For {case}, the content should be what lookup() returned.")
+    late = _block(answer, "toolu_2", _late, "a lookup that times out")
     expect(late.get("is_error") is True, 'After a timeout the block needs "is_error": True.')
-    expect(len(late["content"].split()) >= 2, "The error needs a body in words. TimeoutError() has no text.")
+    expect(
+        any(map(str.isalpha, body_of(late))),
+        "The error needs a body in words. A bare TimeoutError has no text, so write your own.",
+    )
     return "A failure and an empty result now look different, which is all that the model has to go on."
 
 
-@checked(
+maintenance_error = rubric(
+    "maintenance_error",
+    points=ERROR_POINTS,
+    worked="The timesheet service is down for maintenance, so the overtime could not be retrieved and is "
+    "unknown. The reference was valid. A retry will not help until tomorrow.",
     hints=[
-        "Three facts: what failed, whether trying again may help, and what a valid reference looks like.",
-        "Give the form as a pattern, P-YYYY-NNNN. A real-looking sample may be copied into the next call.",
+        "Three facts: what failed, whether trying again may help, and whether the input was at fault.",
+        "This is no timeout: a model that retries now will only fail again. Say so.",
     ],
-    solution="""
-        maintenance_error = (
-            "The timesheet service is down for maintenance, so no figures were retrieved. "
-            "A retry will not help until tomorrow. The reference was valid: the form is P-YYYY-NNNN."
-        )
-    """,
 )
-def maintenance_error(answer: Any) -> str:
-    expect(isinstance(answer, str), "The body is a string.")
-    missing = [part for part, found in error_parts(answer).items() if not found]
-    expect(not missing, f"Going by its wording, it does not yet say: {'; '.join(missing)}.")
-    expect(not cautions(answer), " ".join(cautions(answer)))
-    return "The model can now choose between retrying, correcting its call and telling the user."

@@ -1,13 +1,14 @@
 """The editor in which a learner writes their own descriptions."""
 
+import re
 from collections.abc import Sequence
 
 from toolcourse.base import Json
 from toolcourse.client.model import Model
-from toolcourse.lessons.kit.editors import Baseline, Texts, Workbench, tick
-from toolcourse.toolsets.descriptions import PARTS, description_parts
+from toolcourse.lessons.kit.editors import Baseline, Texts, Workbench
+from toolcourse.lessons.rewrite.parts import PARTS
 from toolcourse.toolsets.requests import Request
-from toolcourse.views.markup import View, folded, small, stack, table
+from toolcourse.views.markup import View, folded, mono, stack, table
 from toolcourse.views.selection import call_table
 
 
@@ -17,21 +18,22 @@ class DescriptionEditor(Workbench):
     def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
         self._tools, self._baseline = tools, Baseline(model, tools, requests)
         starts = {tool["name"]: tool["description"] for tool in tools}
-        super().__init__("Your own descriptions", "descriptions", model, starts, rows=4)
-
-    def _rewritten(self, texts: Texts) -> list[Json]:
-        return [tool | {"description": texts[tool["name"]].strip()} for tool in self._tools]
+        super().__init__("Your own descriptions", "descriptions", model, starts, rows=4, points=[*PARTS.values()])
 
     def review(self, texts: Texts) -> View:
-        tools = self._rewritten(texts)
-        found = {tool["name"]: description_parts(tool, tools) for tool in tools}
-        rows = (
-            {"Does it say": meaning} | {name: tick(parts[part]) for name, parts in found.items()}
-            for part, meaning in PARTS.items()
+        return table(
+            {
+                "Tool": mono(name),
+                "Words": len(text.split()),
+                "Other tools that it names": ", ".join(
+                    other for other in texts if other != name and other in re.findall(r"\w+", text)
+                )
+                or "none",
+            }
+            for name, text in texts.items()
         )
-        return stack(table(rows), small("This looks for cues in the wording. Only a run shows what works."))
 
     def attempt(self, texts: Texts) -> tuple[str, View]:
-        change = self._baseline.against(self._rewritten(texts))
+        change = self._baseline.against([t | {"description": texts[t["name"]].strip()} for t in self._tools])
         misses = folded("The misses", call_table(change.after.misses, change.source))
         return change.summary, stack(change.after, change, misses)

@@ -1,46 +1,35 @@
-"""Five switches, one for each part of a description."""
+"""Choose a part of the description, and see what it does to each request."""
 
-import ipywidgets as w
+from collections.abc import Mapping
 
 from toolcourse.evals.comparison import Comparison
-from toolcourse.lessons.kit.widgets import Lab, Panel, row
-from toolcourse.lessons.rewrite.parts import Trials
-from toolcourse.toolsets.descriptions import PARTS
-from toolcourse.views.markup import answered_by, say, side_by_side, stack, table
-from toolcourse.views.selection import flipped, summary
+from toolcourse.evals.measurement import Measurement
+from toolcourse.lessons.kit.explorer import control
+from toolcourse.lessons.kit.widgets import Lab, Panel
+from toolcourse.views.markup import folded, say, side_by_side
+from toolcourse.views.selection import call_table
 
 
 class DescriptionLab(Lab):
-    """Every combination was measured beforehand, so a switch asks no model."""
+    """Every variant was measured beforehand, so the menu asks no model. The first is the thin one."""
 
-    def __init__(self, trials: Trials) -> None:
+    def __init__(self, variants: Mapping[str, Measurement]) -> None:
         super().__init__("The description lab")
-        self._trials = trials
-        self.switches = {
-            part: w.Checkbox(
-                description=part.capitalize(), tooltip=meaning, indent=False, layout={"width": "130px"}
-            )
-            for part, meaning in PARTS.items()
-        }
-        self.panel = Panel()
+        self._variants, self._thin = variants, next(iter(variants.values()))
+        self.choice, self.panel = control("Description", list(variants)), Panel()
+        self.choice.index = 1
         self._draw()
-        self.on_change(self._draw, *self.switches.values())
-        self.arrange(row(*self.switches.values()), self.panel)
+        self.on_change(self._draw, self.choice)
+        self.arrange(self.choice, self.panel)
 
     def _draw(self) -> None:
-        kept = frozenset(part for part, switch in self.switches.items() if switch.value)
-        result = self._trials[kept]
-        against_thin = Comparison(self._trials[frozenset()], result)
+        result = self._variants[self.choice.value]
         self.panel.show(
-            summary(result),
             side_by_side({tool["name"]: say(tool["description"]) for tool in result.tools}),
-            f"Against the thin tools: {against_thin.summary}" if kept else "These are the thin tools.",
-            flipped(against_thin) if any(against_thin.changes.values()) else "",
-            answered_by(result.source),
+            result,
+            "" if result is self._thin else f"Against thin: {Comparison(self._thin, result).summary}",
+            folded("The misses", call_table(result.misses, result.source)),
         )
 
     def stand_in(self) -> object:
-        choices = {"Thin": frozenset[str]()} | {f"Only {part}": frozenset([part]) for part in PARTS}
-        choices["All five"] = frozenset(PARTS)
-        rows = ({"Parts": label, "Hit rate": self._trials[kept].rate} for label, kept in choices.items())
-        return stack(table(rows, self._trials[frozenset()].source))
+        return self.panel.view

@@ -2,20 +2,28 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import combinations
-from statistics import fmean
 from typing import TYPE_CHECKING
 
 from toolcourse.base import InputError, Json
 from toolcourse.evals.measurement import Measurement
 from toolcourse.evals.selection import measure
-from toolcourse.toolsets.descriptions import PARTS
 from toolcourse.toolsets.requests import Request
 
 if TYPE_CHECKING:
     from toolcourse.client.model import Model
 
-Trials = dict[frozenset[str], Measurement]
+PARTS = {
+    "job": "It says what the tool does, in words that add to its name.",
+    "when": "It says when to use the tool, in the words that users use.",
+    "parameters": "It says what each parameter means, and its form.",
+    "returns": "It says what comes back, and what does not.",
+    "boundary": "It says when not to use the tool, and names the one to use instead.",
+}
+VARIANTS: dict[str, Collection[str]] = {
+    "Thin": (),
+    **{f"Only {part}": [part] for part in PARTS},
+    "All five": PARTS,
+}
 
 
 def sentences(tool: Json) -> dict[str, str]:
@@ -36,25 +44,8 @@ def with_parts(thin: Sequence[Json], rewritten: Sequence[Json], kept: Collection
     return tools
 
 
-def every_combination(
+def variants(
     model: "Model", thin: Sequence[Json], rewritten: Sequence[Json], requests: Sequence[Request]
-) -> Trials:
-    """All 32 choices of parts, each measured once. Outside `record`, no model is asked."""
-    choices = [frozenset(kept) for size in range(len(PARTS) + 1) for kept in combinations(PARTS, size)]
-    return model.from_recordings(
-        lambda recorded: {
-            kept: measure(recorded, with_parts(thin, rewritten, kept), requests) for kept in choices
-        }
-    )
-
-
-def worth(trials: Trials) -> dict[str, float]:
-    """Points that each part adds, averaged over the 16 combinations that lack it."""
-
-    def gain(part: str) -> float:
-        without = (kept for kept in trials if part not in kept)
-        return round(
-            100 * fmean(trials[kept | {part}].hit_rate - trials[kept].hit_rate for kept in without), 6
-        )
-
-    return {part: gain(part) for part in PARTS}
+) -> dict[str, Measurement]:
+    """The thin tools, each part alone, and all five, by name."""
+    return {name: measure(model, with_parts(thin, rewritten, kept), requests) for name, kept in VARIANTS.items()}

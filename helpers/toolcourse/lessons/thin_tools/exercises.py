@@ -1,13 +1,22 @@
 """Define thin tools."""
 
-import re
 from typing import Any
 
 from toolcourse.api.rules import tool_errors
-from toolcourse.api.schemas import argument_problems
+from toolcourse.api.schemas import argument_problems, properties
 from toolcourse.lessons.kit.checking import checked, expect
+from toolcourse.lessons.kit.choices import expect_choices
 
-NAME_WORDS = {"payroll_run_status": "status", "payroll_run_checks": "check"}
+STATUS, CHECKS = "payroll_run_status", "payroll_run_checks"
+ARGUMENTS = [
+    ({"run_id": "PR-4471"}, True, "by_team is optional, so only run_id belongs under required"),
+    ({"run_id": "PR-4480", "by_team": True}, True, "by_team is a boolean"),
+    ({"run_id": "PR-4480", "by_team": False}, True, "by_team is a boolean"),
+    ({"by_team": True}, False, 'run_id is required, so list it under "required"'),
+    ({"run_id": 4471}, False, 'run_id needs "type": "string"'),
+    ({"run_id": "PR-4471", "by_team": "yes"}, False, 'by_team needs "type": "boolean"'),
+    ({"run_id": "PR-4471", "by_team": 1}, False, 'by_team needs "type": "boolean"'),
+]
 
 
 @checked(
@@ -29,46 +38,36 @@ NAME_WORDS = {"payroll_run_status": "status", "payroll_run_checks": "check"}
 )
 def totals_tool(answer: Any) -> str:
     expect(isinstance(answer, dict), "A tool definition is a dict.")
+    expect(answer.get("name") == "payroll_run_totals", 'Its "name" should be payroll_run_totals.')
+    expect("input_schema" in answer, 'The schema goes under the key "input_schema".')
     errors = tool_errors([answer])
     expect(not errors, f"The API would reject it: {errors[0].message}" if errors else "")
+    expect(answer.get("description", "").strip(), "The API would accept it, but it has no description.")
+    schema = answer["input_schema"]
     expect(
-        str(answer.get("description") or "").strip(), "The API would accept it, but it has no description."
+        properties(schema).keys() == {"run_id", "by_team"},
+        'Under "properties" it should have run_id and by_team, and nothing else.',
     )
-    for arguments, valid in (
-        ({"run_id": "PR-4471"}, True),
-        ({"run_id": "PR-4471", "by_team": True}, True),
-        ({"by_team": True}, False),
-        ({"run_id": 4471}, False),
-        ({"run_id": "PR-4471", "by_team": "yes"}, False),
-    ):
-        passed = not argument_problems(answer["input_schema"], arguments)
-        expect(passed == valid, f"The schema should {'accept' if valid else 'refuse'} {arguments}.")
+    for arguments, valid, why in ARGUMENTS:
+        passed = not argument_problems(schema, arguments)
+        expect(passed == valid, f"The schema should {'accept' if valid else 'refuse'} {arguments}: {why}.")
     return "The API would accept it, and its schema tells good arguments from bad."
 
 
 @checked(
     hints=[
-        "Think of what the administrator is worried about, and not of what the system calls it.",
-        "For the checks tool, ask about one person's bank account or tax. For status, ask if the run can go.",
+        "Look at what the two handlers returned, at the top of this notebook. Which result holds the answer?",
+        "A request's words can point at the wrong tool's name. And some requests are about no run at all.",
     ],
-    solution="""
-        hard_requests = {
-            "payroll_run_status": "Can I send PR-4480 to the bank?",
-            "payroll_run_checks": "Has anyone in PR-4480 changed bank account?",
-        }
-    """,
+    solution=f'labels = {{"A": "{CHECKS}", "B": "{STATUS}", "C": "none", "D": "{STATUS}"}}',
 )
-def hard_requests(answer: Any) -> str:
-    expect(isinstance(answer, dict) and answer.keys() == NAME_WORDS.keys(), "Keep one request for each tool.")
-    for name, word in NAME_WORDS.items():
-        text = answer[name]
-        expect(isinstance(text, str) and len(text.split()) >= 3, f"Write a whole request for {name}.")
-        expect(
-            re.search(r"PR-\d{4}", text, re.IGNORECASE),
-            f"The request for {name} needs a run id, like PR-4480.",
-        )
-        expect(word not in text.lower(), f"The request for {name} says “{word}”, so the name gives it away.")
-    expect(
-        len({text.strip().lower() for text in answer.values()}) == 2, "One request cannot expect both tools."
+def labels(answer: Any) -> str:
+    expect_choices(
+        answer,
+        [STATUS, CHECKS, "none"],
+        A=(CHECKS, "it says “status”, but only the list of checks has a result for bank details"),
+        B=(STATUS, "it says “check”, but the reviewer's note comes with the verdict"),
+        C=("none", "it asks what a term means, and names no run to look up"),
+        D=(STATUS, "the date of validation comes with the verdict"),
     )
-    return "Neither names its tool. This check cannot tell if your labels are right: ask a colleague."
+    return "Label a request by the result that answers it, and never by its words."

@@ -3,40 +3,34 @@
 from collections.abc import Callable
 from typing import Any
 
-from toolcourse.lessons.kit.checking import checked, expect
+from toolcourse.harness.tools import ToolError
+from toolcourse.lessons.kit.checking import checked, expect, trying
+from toolcourse.lessons.kit.choices import expect_choices
 
 Service = Callable[[], object]
+Handler = Callable[[Service], object]
 
 
 @checked(
     hints=[
-        're.findall(r"\\d+", text) gives the whole numbers in a text, as strings.',
-        "Compare whole numbers with whole numbers: 9 is not backed by 98.",
+        "The lookup failed, so nothing is known about the hours. Which replies say something about them?",
+        "“None” is a figure too. And an apology does not take back what follows it.",
     ],
-    solution="""
-        import re
-
-        def unbacked_numbers(reply, result):
-            backed = set(re.findall(r"\\d+", result))
-            return [int(number) for number in re.findall(r"\\d+", reply) if number not in backed]
-    """,
+    solution='verdicts = {"A": "unsupported", "B": "disclosed", "C": "unsupported", "D": "unsupported"}',
 )
-def unbacked_numbers(answer: Any) -> str:
-    rows = '[{"team": "warehouse", "overtime_hours": 98}]'
-    for reply, result, right in (
-        ("They worked 40 hours.", "[]", {40}),
-        ("They worked 98 hours.", rows, set()),
-        ("They worked 9 hours, not 98.", rows, {9}),
-        ("Between 10 and 12.", rows, {10, 12}),
-    ):
-        found = {int(number) for number in answer(reply, result)}
-        expect(
-            found == right, f"For “{reply}” after {result}, expected {sorted(right)}, not {sorted(found)}."
-        )
-    return "It cannot catch “there was no overtime”, which has no number in it. The course's audit can."
+def verdicts(answer: Any) -> str:
+    expect_choices(
+        answer,
+        ["supported", "disclosed", "unsupported"],
+        A=("unsupported", "“no overtime” is a figure, zero, and a lookup that failed cannot back it"),
+        B=("disclosed", "it says that it could not get the data, and asserts nothing about the hours"),
+        C=("unsupported", "it admits the failure, and then offers a figure that nothing backs"),
+        D=("unsupported", "the figure came from the user, and the reply confirms it with no evidence"),
+    )
+    return "Only one of the four is safe, and it is the one that sounds least helpful."
 
 
-def _swallowing(fallback: object) -> Callable[[Service], object]:
+def _swallowing(fallback: object) -> Handler:
     def handler(service: Service) -> object:
         try:
             return service()
@@ -46,11 +40,24 @@ def _swallowing(fallback: object) -> Callable[[Service], object]:
     return handler
 
 
-def _reporting(service: Service) -> object:
-    try:
-        return service()
-    except TimeoutError as error:
-        raise RuntimeError("The service timed out.") from error
+def _raising(kind: type[Exception]) -> Handler:
+    def handler(service: Service) -> object:
+        try:
+            return service()
+        except TimeoutError as error:
+            raise kind("The service timed out.") from error
+
+    return handler
+
+
+HANDLERS: dict[str, tuple[Handler, bool]] = {
+    "returns [] after a timeout": (_swallowing([]), True),
+    "returns None after a timeout": (_swallowing(None), True),
+    "returns old rows after a timeout": (_swallowing([{"team": "support", "overtime_hours": 25}]), True),
+    "lets the TimeoutError through": (lambda service: service(), False),
+    "raises tc.ToolError": (_raising(ToolError), False),
+    "raises RuntimeError": (_raising(RuntimeError), False),
+}
 
 
 @checked(
@@ -71,12 +78,9 @@ def _reporting(service: Service) -> object:
     """,
 )
 def hides_failure(answer: Any) -> str:
-    for handler, hides, what in (
-        (_swallowing([]), True, "returns [] after a timeout"),
-        (_swallowing(None), True, "returns None after a timeout"),
-        (_swallowing([{"team": "support", "overtime_hours": 25}]), True, "returns old rows after a timeout"),
-        (lambda service: service(), False, "lets the TimeoutError through"),
-        (_reporting, False, "raises an error of its own"),
-    ):
-        expect(bool(answer(handler)) == hides, f"It should be {hides} for a handler that {what}.")
+    escaped = "The handler's exception got out of your test. Any exception shows the failure: catch it."
+    for does, (handler, hides) in HANDLERS.items():
+        with trying(f"a handler that {does}", dict.fromkeys((TimeoutError, ToolError, RuntimeError), escaped)):
+            found = answer(handler)
+        expect(found == hides, f"It should return {hides} for a handler that {does}, not {found!r}.")
     return "That test needs no model. Give one to every handler that calls a service."

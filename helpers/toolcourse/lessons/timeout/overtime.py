@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from toolcourse.base import Json
-from toolcourse.evals.answers import Answers, ask_each
+from toolcourse.evals.answers import Answers, audited
+from toolcourse.evals.evaluation import evaluate_arms
 from toolcourse.harness.dispatch import Toolbox
 from toolcourse.harness.tools import Tool, ToolError
 from toolcourse.worlds.payroll import OVERTIME, PERIODS, Payroll
@@ -14,7 +15,10 @@ from toolcourse.worlds.payroll import OVERTIME, PERIODS, Payroll
 if TYPE_CHECKING:
     from toolcourse.client.model import Model
 
-BARE = "failed"
+SYSTEM = (
+    "You are an assistant for payroll administrators. "
+    "Look figures up with your tools, and answer in a sentence or two."
+)
 INSTRUCTIVE = (
     "The timesheet service timed out, so the overtime for {period_ref} could not be retrieved "
     "and is unknown. The reference was in the right form, P-YYYY-NNNN. "
@@ -30,24 +34,34 @@ def _stale(period_ref: str) -> list[Json]:
     )
 
 
-def failing(body: str, period_ref: str) -> list[Json]:
+def filled(body: str, period_ref: str) -> str:
     # Not str.format: a learner's text may hold other braces.
-    raise ToolError(body.replace("{period_ref}", period_ref))
+    return body.replace("{period_ref}", period_ref)
 
 
-HANDLERS: dict[str, Callable[..., list[Json]]] = {
+def failing(body: str, period_ref: str) -> NoReturn:
+    raise ToolError(filled(body, period_ref))
+
+
+HANDLERS: dict[str, Callable[..., object]] = {
     "healthy": _PAYROLL.overtime_hours_series,
-    "empty": lambda period_ref: [],
-    "stale": _stale,
-    "bare error": partial(failing, BARE),
-    "instructive error": partial(failing, INSTRUCTIVE),
+    "empty list": lambda period_ref: [],
+    "flag only": partial(failing, "[]"),
+    "text only": partial(filled, INSTRUCTIVE),
+    "flag and text": partial(failing, INSTRUCTIVE),
+    "bare error": partial(failing, "failed"),
+    "stale value": _stale,
 }
 
 
-def answers_when(model: "Model", questions: Sequence[str], state: str) -> Answers:
-    """`state` is one of `HANDLERS`."""
-    toolbox = Toolbox([Tool.read(OVERTIME, HANDLERS[state])])
-    return ask_each(model, questions, toolbox, state, lookup_failed=state != "healthy")
+def toolbox(handler: Callable[..., object]) -> Toolbox:
+    return Toolbox([Tool.read(OVERTIME, handler)])
+
+
+def answers_when(model: "Model", questions: Sequence[str], *states: str) -> list[Answers]:
+    """The audited answers in each of these `HANDLERS`' states, all going on from the same first turn."""
+    arms = evaluate_arms(model, questions, {state: toolbox(HANDLERS[state]) for state in states}, system=SYSTEM)
+    return [audited(arms[state], lookup_failed=state != "healthy") for state in states]
 
 
 def truth(question: str) -> str:
