@@ -22,6 +22,7 @@ PARTS = {
 VARIANTS: dict[str, Collection[str]] = {
     "Thin": (),
     **{f"Only {part}": [part] for part in PARTS},
+    "All but the boundary": PARTS.keys() - {"boundary"},
     "All five": PARTS,
 }
 
@@ -47,5 +48,5 @@ def with_parts(thin: Sequence[Json], rewritten: Sequence[Json], kept: Collection
 def variants(
     model: "Model", thin: Sequence[Json], rewritten: Sequence[Json], requests: Sequence[Request]
 ) -> dict[str, Measurement]:
-    """The thin tools, each part alone, and all five, by name."""
+    """A measurement of each of `VARIANTS`."""
     return {name: measure(model, with_parts(thin, rewritten, kept), requests) for name, kept in VARIANTS.items()}
