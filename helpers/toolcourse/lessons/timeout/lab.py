@@ -17,14 +17,15 @@ AGREE = "as the audit says"
 class FailureLab(Lab):
     """Its answers come from recordings, so opening it asks no model."""
 
-    def __init__(self, model: Model, questions: Sequence[str], start: str = "empty") -> None:
+    def __init__(
+        self, model: Model, questions: Sequence[str], start: str, states: Sequence[str] = tuple(HANDLERS)
+    ) -> None:
         super().__init__("The failure lab")
         self._questions = list(questions)
-        self._answers = model.from_recordings(lambda m: {s: answers_when(m, questions, s) for s in HANDLERS})
-        self.request, self.state = (
-            control("Request", self._questions),
-            control("The tool returns", [*HANDLERS]),
-        )
+        arms = model.from_recordings(lambda recorded: answers_when(recorded, questions, *states))
+        self._answers = dict(zip(states, arms, strict=True))
+        self.request = control("Request", self._questions)
+        self.state = control("The tool returns", list(states))
         self.state.value = start
         self.request.value = max(self._answers[start], key=lambda item: len(item.spans)).transcript.question
         self.verdict = control("Your verdict", [AGREE, "supported", "unsupported", "disclosed"])
