@@ -2,54 +2,68 @@
 
 from typing import Any
 
-from toolcourse.lessons.kit.checking import checked, expect
-from toolcourse.toolsets.descriptions import PARTS, description_parts
+from toolcourse.base import Source
+from toolcourse.evals.attempt import Attempt
+from toolcourse.evals.comparison import Comparison
+from toolcourse.evals.report import Report
+from toolcourse.lessons.kit.checking import checked, expect, trying
+from toolcourse.lessons.kit.rubrics import rubric
+from toolcourse.lessons.rewrite.parts import PARTS
+from toolcourse.toolsets.requests import Request
 
-SCHEMA = {"type": "object", "properties": {"run_id": {"type": "string"}}}
-NEIGHBOURS = [{"name": "payroll_run_status"}, {"name": "payroll_run_checks"}]
-
-
-@checked(
+totals_description = rubric(
+    "totals_description",
+    points=list(PARTS.values()),
+    worked="Adds up the gross pay, deductions and net pay of one payroll run. "
+    "Use it when asked how much a run costs or will pay out. "
+    "run_id is the run's id, in the form PR-NNNN. "
+    "Returns three amounts in pounds, and nothing about individuals. "
+    "Do not use it to find out whether a run is ready; use payroll_run_status for that.",
     hints=[
         "Write five sentences: its job, when to use it, what run_id is, what comes back, and the boundary.",
-        "The boundary names the other tool: “Do not use it to …; use payroll_run_status for that.”",
+        "Which request might tempt a model here, and belongs to another tool? The boundary names that tool.",
     ],
-    solution="""
-        totals_description = (
-            "Adds up the gross pay, deductions and net pay of one payroll run. "
-            "Use it when asked how much a run costs or will pay out. "
-            "run_id is the run's id, in the form PR-NNNN. "
-            "Returns three amounts in pounds, and nothing about individuals. "
-            "Do not use it to find out whether a run is ready; use payroll_run_status for that."
-        )
-    """,
 )
-def totals_description(answer: Any) -> str:
-    expect(isinstance(answer, str), "The description is a string.")
-    tool = {"name": "payroll_run_totals", "description": answer, "input_schema": SCHEMA}
-    missing = [PARTS[part] for part, found in description_parts(tool, NEIGHBOURS).items() if not found]
-    expect(not missing, f"Going by its wording, it does not yet say: {'; '.join(missing)}.")
-    return "All five parts are there. The other tool now needs a boundary that points back at this one."
+
+
+def _change(fixed: int, broken: int) -> Comparison:
+    """Scripted scores for forty requests: the broken rows come first, and then the fixed ones."""
+
+    def report(missed: range) -> Report:
+        rows = (Attempt(Request(f"Request {n}", ()), n, score=float(n not in missed)) for n in range(40))
+        return Report(tuple(rows), Source("a script", "replay"))
+
+    return Comparison(report(range(broken, broken + fixed)), report(range(broken)))
+
+
+# Requests fixed and broken, the critical rows, whether it may ship, and why.
+CHANGES = [
+    (12, 0, [], True, "it is a clear gain"),
+    (12, 0, [3, 39], True, "its critical rows were fixed or left alone"),
+    (20, 1, [39], True, "the row that it broke is not a critical one"),
+    (20, 1, [0], False, "it broke a critical row"),
+    (20, 2, [39, 1], False, "it broke one of the critical rows"),
+    (5, 0, [], False, "p is 0.06, so the gain could be luck"),
+    (0, 0, [], False, "nothing changed"),
+    (0, 12, [39], False, "p is small, but the change is for the worse"),
+]
 
 
 @checked(
     hints=[
-        "zip(before, after) gives each request's two scores.",
-        "Count the pairs where the second is greater, and those where it is smaller.",
+        "There are three conditions. A small p says only that something changed, and not which way.",
+        "set(change.broken) & set(critical) is empty when no critical request broke.",
     ],
     solution="""
-        def fixed_and_broken(before, after):
-            pairs = list(zip(before, after))
-            return sum(b > a for a, b in pairs), sum(b < a for a, b in pairs)
+        def may_ship(change, critical):
+            better = change.gain > 0 and change.p_value < 0.05
+            return better and not set(change.broken) & set(critical)
     """,
 )
-def fixed_and_broken(answer: Any) -> str:
-    for before, after, right, why in (
-        ([0, 1, 1], [1, 1, 1], (1, 0), "one score rose"),
-        ([0, 1], [1, 0], (1, 1), "the rate is unchanged, but one rose and one fell"),
-        ([0, 0.5, 1, 0.5], [0.5, 1, 0.5, 0.5], (2, 1), "a rise or fall of a half counts"),
-    ):
-        found = answer([*before], [*after])
-        expect(isinstance(found, tuple | list), "Return two numbers: (fixed, broken).")
-        expect(tuple(found) == right, f"From {before} to {after} it should be {right}, not {found}: {why}.")
-    return "Two equal rates can hide a set of requests that traded places. The pairs show it."
+def may_ship(answer: Any) -> str:
+    for fixed, broken, critical, ships, why in CHANGES:
+        case = f"a rewrite that fixed {fixed} requests and broke {broken}"
+        with trying(case):
+            found = answer(_change(fixed, broken), [*critical])
+        expect(bool(found) == ships, f"It should return {ships} for {case}: {why}.")
+    return "That is a gate for a pull request. toolcourse measure --against --max-broken is a ready-made one."
