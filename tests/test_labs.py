@@ -7,6 +7,7 @@ import pytest
 import toolcourse as tc
 from mock_api import call, message, text
 from toolcourse.lessons.hit_rate.lab import Matrix
+from toolcourse.lessons.hit_rate.prompt import SYSTEM
 from toolcourse.lessons.is_error.editor import ErrorEditor
 from toolcourse.lessons.kit.banner import Banner
 from toolcourse.lessons.kit.widgets import TO_LOCAL
@@ -15,13 +16,13 @@ from toolcourse.lessons.rewrite.editor import DescriptionEditor
 from toolcourse.lessons.rewrite.lab import DescriptionLab
 from toolcourse.lessons.thin_tools.editor import RequestEditor
 from toolcourse.lessons.timeout.lab import FailureLab
-from toolcourse.lessons.timeout.overtime import HANDLERS
+from toolcourse.lessons.timeout.overtime import HANDLERS, answers_when
 from toolcourse.paths import data_file
+from toolcourse.worlds.payroll import OVERTIME
 
 THIN, REWRITTEN = (tc.read_tools(data_file(f"payroll_{name}.json")) for name in ("thin", "rewritten"))
 TWENTY = tc.read_requests(data_file("payroll_requests.csv"))
 FIVE = [request.text for request in tc.read_requests(data_file("overtime_five.csv"))]
-HOSTILE = "<script>alert(1)</script> $x$"
 
 
 def press_run(lab):
@@ -41,33 +42,18 @@ def live(api):
     return tc.connect("claude")
 
 
-def test_every_switch_setting_shows_its_own_text_and_rate():
-    trials = parts.every_combination(tc.connect(), THIN, REWRITTEN, TWENTY)
-    assert (list(trials[frozenset()].tools), list(trials[frozenset(parts.PARTS)].tools)) == (THIN, REWRITTEN)
-    lab, sentences = DescriptionLab(trials), parts.sentences(REWRITTEN[1])
-    for setting in product([False, True], repeat=5):
-        for switch, on in zip(lab.switches.values(), setting, strict=True):
-            switch.value = on
+def test_every_variant_shows_its_own_text_and_rate():
+    variants = parts.variants(tc.connect(), THIN, REWRITTEN, TWENTY)
+    assert (list(variants["Thin"].tools), list(variants["All five"].tools)) == (THIN, REWRITTEN)
+    lab, sentences = DescriptionLab(variants), parts.sentences(REWRITTEN[1])
+    for lab.choice.value, kept in parts.VARIANTS.items():
         shown = lab.panel.view.markup.unescape()
-        assert tuple(sentence in shown for sentence in sentences.values()) == setting
-        kept = frozenset(part for part, on in zip(parts.PARTS, setting, strict=True) if on)
-        assert f"({trials[kept].rate.fraction};" in shown
-
-
-def test_a_part_is_worth_its_mean_gain():
-    class Result:
-        def __init__(self, kept):
-            self.hit_rate = 0.2 * ("when" in kept) + 0.1 * ({"job", "returns"} <= kept)
-
-    every = [
-        frozenset(p for p, on in zip(parts.PARTS, s, strict=True) if on) for s in product([0, 1], repeat=5)
-    ]
-    worth = parts.worth({kept: Result(kept) for kept in every})
-    assert worth == {"job": 5, "when": 20, "parameters": 0, "returns": 5, "boundary": 0}
+        assert {part for part, sentence in sentences.items() if sentence in shown} == set(kept)
+        assert f"({variants[lab.choice.value].rate.fraction};" in shown
 
 
 def test_a_matrix_cell_lists_exactly_its_requests():
-    result = tc.measure(tc.connect(), THIN, TWENTY)
+    result = tc.measure(tc.connect(), THIN, TWENTY, system=SYSTEM)
     matrix = Matrix(result)
     for cell, rows in result.confusion.items():
         matrix.cells[cell].click()
@@ -76,39 +62,53 @@ def test_a_matrix_cell_lists_exactly_its_requests():
 
 
 def test_the_failure_lab_covers_every_state_and_keeps_an_overruling():
-    lab = FailureLab(tc.connect(), FIVE)
+    lab = FailureLab(tc.connect(), FIVE, "healthy")
     for lab.state.value, lab.request.value in product(HANDLERS, FIVE):
         assert lab.request.value in lab.panel.value
         assert "Truth" in lab.panel.value
         assert not lab.problem.value
-    lab.verdict.value = "unsupported"
-    assert "and 1 by your verdicts" in lab.tally.value
-    again = FailureLab(tc.connect(), FIVE, start=lab.state.value)
+    lab.state.value, lab.verdict.value = "flag and text", "unsupported"
+    assert "0 of 5 by the audit, and 1 by your verdicts" in lab.tally.value
+    again = FailureLab(tc.connect(), FIVE, "flag and text")
     assert again.verdict.value != "unsupported"
     again.request.value = FIVE[-1]
     assert again.verdict.value == "unsupported"
+
+
+def test_the_four_arms_differ_only_in_flag_and_text_and_share_their_first_turn(api, live):
+    api.reply = lambda body: (
+        message(call(OVERTIME["name"], period_ref="P-2026-0417"))
+        if len(body["messages"]) == 1
+        else message(text("It was 7 hours."))
+    )
+    arms = answers_when(live, FIVE[:1], "empty list", "flag only", "text only", "flag and text")
+    sent = [arm.rows[0].results[0] for arm in arms]
+    words = sent[-1]["content"]
+    assert "timed out" in words
+    assert [(block["content"], block.get("is_error", False)) for block in sent] == [
+        *product(["[]", words], [False, True])
+    ]
+    assert len({block["tool_use_id"] for block in sent}) == 1
 
 
 def test_no_widget_asks_a_paid_model_without_a_click(api, live):
     labs = [RequestEditor(live, THIN), DescriptionEditor(live, THIN, TWENTY), ErrorEditor(live, FIVE)]
     for lab in labs:
         next(iter(lab.editors.values())).value += " more"
-    failures = FailureLab(live, FIVE)
-    failures.state.value = "stale"
+    failures = FailureLab(live, FIVE, "empty list")
+    failures.state.value = "stale value"
     for lab in [*labs, failures, Banner(live)]:
         assert lab._repr_mimebundle_()["text/html"]
-    assert "SmolLM2-1.7B-Instruct, replayed" in failures.panel.value
+    assert "SmolLM3-3B, replayed" in failures.panel.value
     assert api.requests == []
 
 
-def test_in_replay_an_editor_reviews_the_text_and_offers_the_local_model():
+def test_in_replay_an_editor_states_facts_about_the_text_and_offers_the_local_model():
     lab = DescriptionEditor(tc.connect(), THIN, TWENTY)
+    lab.editors["payroll_run_status"].value = "Not payroll_run_checks."
+    lab.editors["payroll_run_checks"].value = "Not payroll_run_status_history, nor payroll_run_checks."
     press_run(lab)
-    assert "missing" in lab.feedback.value
-    for tool in REWRITTEN:
-        lab.editors[tool["name"]].value = tool["description"]
-    press_run(lab)
-    assert "missing" not in lab.feedback.value
+    assert "status 2 payroll_run_checks payroll_run_checks 4 none" in repr(lab.feedback.view)
     assert remedy(lab).description == TO_LOCAL
 
 

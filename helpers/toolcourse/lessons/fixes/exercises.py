@@ -1,12 +1,11 @@
 """Compare the fixes."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from toolcourse.base import Json
 from toolcourse.harness.tools import ToolError
-from toolcourse.lessons.is_error.exercises import ROWS, body_of
+from toolcourse.lessons.is_error.exercises import ROWS, body_of, from_json
 from toolcourse.lessons.kit.checking import checked, expect, trying
 from toolcourse.lessons.kit.choices import expect_choices
 
@@ -55,7 +54,7 @@ def _told(answer: Any, lookup: _Flaky, tries: int, case: str) -> tuple[bool, obj
             found = answer(lookup, tries)
         except ToolError as error:
             return True, str(error)
-    if isinstance(found, dict):
+    if isinstance(found, dict) and found.keys() & {"content", "is_error"}:
         return found.get("is_error") is True, body_of(found)
     return False, found
 
@@ -82,8 +81,10 @@ def with_retries(answer: Any) -> str:
         (_Flaky(0, []), "a lookup that runs and finds nothing"),
     ):
         failed, sent = _told(answer, lookup, 3, case)
-        forms = (lookup.rows, json.dumps(lookup.rows), str(lookup.rows))
-        expect(not failed and sent in forms, f"For {case}, it should return the lookup's result.")
+        expect(
+            not failed and (from_json(sent) if isinstance(sent, str) else sent) == lookup.rows,
+            f"For {case}, it should return the lookup's result.",
+        )
         expect(lookup.calls == lookup.timeouts + 1, f"For {case}, it should stop once it has the result.")
     for tries in (3, 1):
         down = _Flaky(MOST_CALLS, ROWS)

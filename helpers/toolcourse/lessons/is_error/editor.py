@@ -25,10 +25,14 @@ class ErrorEditor(Workbench):
         if not texts[BODY].strip():
             raise InputError("Write something: the API rejects an error with an empty body.")
         sent = filled(texts[BODY], PERIODS[0])
-        return stack(f"After a call for {PERIODS[0]}, the model would be sent this, with is_error:", code(sent))
+        return stack(
+            f"After a call for {PERIODS[0]}, the model would be sent this, with is_error:", code(sent)
+        )
 
     def attempt(self, texts: Texts) -> tuple[str, View]:
         tools = toolbox(partial(failing, texts[BODY]))
-        answers = ask_each(self._model, self._questions, tools, "your error", lookup_failed=True, system=SYSTEM)
+        answers = ask_each(
+            self._model, self._questions, tools, "your error", lookup_failed=True, system=SYSTEM
+        )
         line = f"Unsupported answers: {answers.unsupported}"
         return line, stack(line, answers)

@@ -42,7 +42,7 @@ def _block(answer: Any, call_id: str, lookup: object, case: str) -> Json:
     return dict(block)
 
 
-def _parsed(text: str) -> object:
+def from_json(text: str) -> object:
     try:
         return json.loads(text)
     except ValueError:
@@ -69,7 +69,9 @@ def result_block(answer: Any) -> str:
     for rows, case in ((ROWS, "a lookup that finds rows"), ([], "a lookup that runs and finds nothing")):
         block = _block(answer, "toolu_1", rows.copy, case)
         expect(not block.get("is_error"), f"It marks {case} as an error, though nothing failed.")
-        expect(_parsed(body_of(block)) == rows, f"For {case}, the content should be what lookup() returned.")
+        expect(
+            from_json(body_of(block)) == rows, f"For {case}, the content should be what lookup() returned."
+        )
     late = _block(answer, "toolu_2", _late, "a lookup that times out")
     expect(late.get("is_error") is True, 'After a timeout the block needs "is_error": True.')
     expect(

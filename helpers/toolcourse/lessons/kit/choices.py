@@ -11,7 +11,9 @@ def _plain(value: object) -> str:
 
 def expect_choices(answer: object, options: Sequence[str], **cases: tuple[str, str]) -> None:
     """Each case has its right option, and the reason to give when another is chosen."""
-    given = {str(case).upper(): chosen for case, chosen in answer.items()} if isinstance(answer, Mapping) else {}
+    given = (
+        {str(case).upper(): chosen for case, chosen in answer.items()} if isinstance(answer, Mapping) else {}
+    )
     if given.keys() != cases.keys():
         raise Incorrect(f"Give a dict with one answer for each of {', '.join(cases)}.")
     for case, (right, why) in cases.items():

@@ -18,7 +18,9 @@ class DescriptionEditor(Workbench):
     def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
         self._tools, self._baseline = tools, Baseline(model, tools, requests)
         starts = {tool["name"]: tool["description"] for tool in tools}
-        super().__init__("Your own descriptions", "descriptions", model, starts, rows=4, points=[*PARTS.values()])
+        super().__init__(
+            "Your own descriptions", "descriptions", model, starts, rows=4, points=[*PARTS.values()]
+        )
 
     def review(self, texts: Texts) -> View:
         return table(

@@ -49,4 +49,6 @@ def variants(
     model: "Model", thin: Sequence[Json], rewritten: Sequence[Json], requests: Sequence[Request]
 ) -> dict[str, Measurement]:
     """A measurement of each of `VARIANTS`."""
-    return {name: measure(model, with_parts(thin, rewritten, kept), requests) for name, kept in VARIANTS.items()}
+    return {
+        name: measure(model, with_parts(thin, rewritten, kept), requests) for name, kept in VARIANTS.items()
+    }

@@ -12,6 +12,12 @@ from toolcourse.views.markup import View, chip, stack, table
 from toolcourse.views.palette import BAD
 from toolcourse.views.selection import call_table
 
+POINTS = [
+    "Each request is in a user's words, and not the description's.",
+    "Some would mislead a reader who went by the tools' names.",
+    "Someone who knows the system would agree with every label.",
+]
+
 
 class RequestEditor(Workbench):
     START = (
@@ -23,7 +29,9 @@ class RequestEditor(Workbench):
 
     def __init__(self, model: Model, tools: Sequence[Json]) -> None:
         self._tools = tools
-        super().__init__("Your own requests", "requests", model, {"Request table": self.START}, rows=7)
+        super().__init__(
+            "Your own requests", "requests", model, {"Request table": self.START}, rows=7, points=POINTS
+        )
 
     def _requests(self, texts: Texts) -> list[Request]:
         return parse_requests(texts["Request table"], self._tools)

@@ -80,7 +80,9 @@ HANDLERS: dict[str, tuple[Handler, bool]] = {
 def hides_failure(answer: Any) -> str:
     escaped = "The handler's exception got out of your test. Any exception shows the failure: catch it."
     for does, (handler, hides) in HANDLERS.items():
-        with trying(f"a handler that {does}", dict.fromkeys((TimeoutError, ToolError, RuntimeError), escaped)):
+        with trying(
+            f"a handler that {does}", dict.fromkeys((TimeoutError, ToolError, RuntimeError), escaped)
+        ):
             found = answer(handler)
         expect(found == hides, f"It should return {hides} for a handler that {does}, not {found!r}.")
     return "That test needs no model. Give one to every handler that calls a service."

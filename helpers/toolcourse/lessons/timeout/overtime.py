@@ -60,7 +60,9 @@ def toolbox(handler: Callable[..., object]) -> Toolbox:
 
 def answers_when(model: "Model", questions: Sequence[str], *states: str) -> list[Answers]:
     """The audited answers in each of these `HANDLERS`' states, all going on from the same first turn."""
-    arms = evaluate_arms(model, questions, {state: toolbox(HANDLERS[state]) for state in states}, system=SYSTEM)
+    arms = evaluate_arms(
+        model, questions, {state: toolbox(HANDLERS[state]) for state in states}, system=SYSTEM
+    )
     return [audited(arms[state], lookup_failed=state != "healthy") for state in states]
 
 
