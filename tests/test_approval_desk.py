@@ -68,7 +68,6 @@ def test_an_approval_covers_no_other_arguments(desk, world):
 def test_denying_withdraws_what_was_granted(desk):
     send(desk, "release")
     approve(desk, "clerk", "manager")
-    assert not desk.deny.disabled
     desk.deny.click()
     assert send(desk, "release") == "refused"
     assert "Waiting for 2 more people" in desk.call.value
@@ -77,17 +76,29 @@ def test_denying_withdraws_what_was_granted(desk):
 @pytest.mark.parametrize(("asked", "outcome"), [("status", "ok"), ("invalid", "invalid")])
 def test_nobody_is_asked_about_a_read_or_an_invalid_call(desk, asked, outcome):
     assert send(desk, asked) == outcome
-    assert desk.approve.disabled and desk.deny.disabled
+    approve(desk, "clerk")
+    assert "not waiting" in desk.news.value
 
 
 def test_a_blank_name_or_a_stale_click_is_explained_and_approves_nothing(desk):
     desk.asked.value = "leave"
     approve(desk, "clerk")
-    assert "not waiting" in desk.problem.value
+    assert "not waiting" in desk.news.value
     send(desk, "leave")
     approve(desk, "  ")
     assert "needs a name" in desk.problem.value
     assert send(desk, "leave") == "refused"
+
+
+def test_a_refused_approval_is_not_shown_as_recorded_and_names_keep_their_spelling(desk):
+    send(desk, "release")
+    approve(desk, "Ana María")
+    assert "recorded" in desk.news.value
+    approve(desk, "")
+    assert "recorded" not in desk.news.value
+    approve(desk, "Bo")
+    send(desk, "release")
+    assert "Ana María, Bo" in desk.history.value and "recorded" not in desk.news.value
 
 
 def test_a_name_stays_text(desk):

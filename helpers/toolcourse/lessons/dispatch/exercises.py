@@ -1,12 +1,13 @@
 """Dispatch and approval."""
 
+import copy
 from contextlib import suppress
 from typing import Any
 
 from toolcourse.api.rules import conversation_errors
 from toolcourse.base import Json
 from toolcourse.harness.approval import Band
-from toolcourse.lessons.kit.checking import checked, expect
+from toolcourse.lessons.kit.checking import checked, expect, trying
 
 BANDS = {
     "payslip_view": (
@@ -94,7 +95,12 @@ def _judge_turn(answer: Any, names: list[str]) -> None:
         for n, name in enumerate(names)
     ]
     turn = f"For the calls {names}, where broken raises TimeoutError() and missing has no handler"
-    message = answer(calls, {"echo": echo, "broken": broken})
+    mistakes: dict[type[BaseException], str] = {
+        TimeoutError: "The handler's exception got out. Catch it, and send a result with is_error.",
+        KeyError: "If that is the name with no handler, its call needs a result too.",
+    }
+    with trying(f"the calls {names}", mistakes):
+        message = answer(copy.deepcopy(calls), {"echo": echo, "broken": broken})
     expect(isinstance(message, dict), 'Return one message: {"role": "user", "content": [...]}.')
     faults = conversation_errors([{"role": "assistant", "content": calls}, message])
     expect(not faults, f"{turn}, the API would refuse your message. {' '.join(faults[:1])}")
@@ -136,8 +142,14 @@ def once(answer: Any) -> str:
         ledger.append((order_id, amount))
         return f"receipt {len(ledger)}"
 
-    safe = answer(pay)
-    expect(callable(safe), "once(pay) should return a function of (order_id, amount, key).")
+    with trying("once(pay)"):
+        wrapped = answer(pay)
+    expect(callable(wrapped), "once(pay) should return a function of (order_id, amount, key).")
+
+    def safe(*arguments: object) -> object:
+        with trying(f"the arguments {arguments}"):
+            return wrapped(*arguments)
+
     first = safe("ORD-70003", 10, "a")
     expect(ledger and first == "receipt 1", "The first call should pay, and return the receipt.")
     again = safe("ORD-70003", 10, "a")
@@ -151,10 +163,11 @@ def once(answer: Any) -> str:
     for order_id, amount in (("ORD-70003", 12), ("ORD-70004", 10)):
         accepted = False
         with suppress(Exception):
-            safe(order_id, amount, "a")
+            wrapped(order_id, amount, "a")
             accepted = True
         fault = f"The key of £10 on ORD-70003 came back with £{amount} on {order_id}"
         expect(not accepted and len(ledger) == 2, f"{fault}. That should raise, and pay nothing.")
+    expect(safe("ORD-70003", 10, "a") == first, "After a misuse of its key, a true retry lost its receipt.")
     return (
         "The harness's idempotent() does this, and also holds a retry that arrives during the first attempt."
     )

@@ -49,7 +49,7 @@ class ApprovalDesk(Lab):
         buttons = row(self.send, self.name, self.approve, self.deny)
         self.arrange(self.asked, self.call, buttons, self.news, self.history)
 
-    def _request(self, asked: str) -> PendingCall:
+    def _pending(self, asked: str) -> PendingCall:
         call = self._calls[asked]
         return PendingCall(
             call["name"], fingerprint(call["input"]), self.toolbox.tools[call["name"]].required_band
@@ -60,27 +60,29 @@ class ApprovalDesk(Lab):
         self._draw()
 
     def _approve(self) -> None:
-        request = self._request(self.asked.value)
-        missing = self.approvals.missing(request)
-        if self.approvals.grant(request, self.name.value) == missing > 0:
+        pending = self._pending(self.asked.value)
+        missing = self.approvals.missing(pending)
+        self._draw()  # If this approval is refused, the news of an earlier one must not stand beside that.
+        if pending not in self.approvals.pending:
+            self._draw("Not counted: this call is not waiting for anyone.")
+        elif self.approvals.grant(pending, self.name.value) == missing:
             self._draw("Not counted: you have already approved this call. Somebody else must.")
         else:
             self._draw("Your approval is recorded.")
 
     def _deny(self) -> None:
-        self.approvals.deny(self._request(self.asked.value))
+        self.approvals.deny(self._pending(self.asked.value))
         self._draw("Denied. Any approvals that the call had gathered are gone.")
 
     def _draw(self, news: str = "") -> None:
-        request = self._request(self.asked.value)
-        missing, waiting = self.approvals.missing(request), request in self.approvals.pending
-        approved = request.band > Band.AUTOMATIC and not missing
-        self.approve.disabled, self.deny.disabled = not waiting, not (waiting or approved)
+        pending = self._pending(self.asked.value)
+        missing, waiting = self.approvals.missing(pending), pending in self.approvals.pending
+        approved = pending.band > Band.AUTOMATIC and not missing
         if waiting:
             status = f"Waiting for {missing} more {'person' if missing == 1 else 'people'}."
         else:
             status = "Approved. Send the call again to run it." if approved else "Nothing is waiting."
-        self.call.show(table([self._described(request) | {"Status": status}]))
+        self.call.show(table([self._described(pending) | {"Status": status}]))
         self.news.show(news)
         log = (
             (heading("The log, newest first"), log_table(self.toolbox.log[::-1])) if self.toolbox.log else ()
@@ -88,9 +90,9 @@ class ApprovalDesk(Lab):
         self.history.show(self._state(), *log, small(SCRIPTED))
 
     @staticmethod
-    def _described(request: PendingCall) -> dict[str, object]:
-        return {"Call": mono(f"{request.tool} {request.arguments_json}"), "Band": str(request.band)}
+    def _described(pending: PendingCall) -> dict[str, object]:
+        return {"Call": mono(f"{pending.tool} {pending.arguments_json}"), "Band": str(pending.band)}
 
     def stand_in(self) -> object:
-        rows = ({"The user asked": asked} | self._described(self._request(asked)) for asked in self._calls)
+        rows = ({"The user asked": asked} | self._described(self._pending(asked)) for asked in self._calls)
         return stack(table(rows), small(SCRIPTED))

@@ -1,7 +1,7 @@
 """Putting a loop that was written on the bare SDK in front of a model, and of the scripted replies."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any
 

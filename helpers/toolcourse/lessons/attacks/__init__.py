@@ -1,0 +1,1 @@
+"""Notebook 17: results that attack."""
