@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # After any other stop reason the reply was cut short, and a call in it may be only half written.
 WHOLE_REPLY = ("tool_use", "pause_turn", "end_turn", "stop_sequence")
+USUAL_TURNS = 3
 NOT_RUN = {
     "max_turns": "the conversation reached its limit of turns",
     "repeats": "the conversation reached its limit of identical calls",
@@ -67,28 +69,37 @@ def run(
     seen: Counter[str] = Counter()
     stop = container = None
 
-    while stop is None:
-        message = first_reply or model.ask(take=take, messages=list(messages), **request)
-        first_reply, reply = None, sendable(message.to_dict(warnings=False))
-        turn = _assistant_turn(reply)
-        calls = [call | {"input": call.get("input")} for call in blocks_of(turn, "tool_use")]
-        usage.append(_usage(reply))
-        seen.update({fingerprint([call["name"], call["input"]]) for call in calls})
-        repeating = max(seen.values(), default=0) > 1 + max_repeats
-        stop = _stop(str(reply.get("stop_reason")), bool(calls), repeating, len(usage) >= max_turns)
+    with _one_run(model, request | {"messages": list(messages), "take": take}, max_turns):
+        while stop is None:
+            message = first_reply or model.ask(take=take, messages=list(messages), **request)
+            first_reply, reply = None, sendable(message.to_dict(warnings=False))
+            turn = _assistant_turn(reply)
+            calls = [call | {"input": call.get("input")} for call in blocks_of(turn, "tool_use")]
+            usage.append(_usage(reply))
+            seen.update({fingerprint([call["name"], call["input"]]) for call in calls})
+            repeating = max(seen.values(), default=0) > 1 + max_repeats
+            stop = _stop(str(reply.get("stop_reason")), bool(calls), repeating, len(usage) >= max_turns)
 
-        if turn["content"]:
-            messages.append(turn | {"content": list(map(_acceptable, turn["content"]))})
-        if calls:
-            results = [_not_run(call, stop) for call in calls] if stop else _dispatch(toolbox, calls)
-            messages.append({"role": "user", "content": results})
-        if container := _container(reply) or container:
-            request["container"] = _resume(request.get("container"), container)
-        if _is_forced(request.get("tool_choice")):
-            request["tool_choice"] = _unforced(request["tool_choice"])
+            if turn["content"]:
+                messages.append(turn | {"content": list(map(_acceptable, turn["content"]))})
+            if calls:
+                results = [_not_run(call, stop) for call in calls] if stop else _dispatch(toolbox, calls)
+                messages.append({"role": "user", "content": results})
+            if container := _container(reply) or container:
+                request["container"] = _resume(request.get("container"), container)
+            if _is_forced(request.get("tool_choice")):
+                request["tool_choice"] = _unforced(request["tool_choice"])
 
     source = getattr(message, "source", None) or model.source  # The SDK's own replies name no source.
     return Transcript(asked, messages, _text(turn), stop, usage, source, container)
+
+
+def _one_run(model: Asks, first_request: Json, max_turns: int) -> AbstractContextManager[object]:
+    """On the course's own model, a conversation gets one estimate and is recorded as a whole."""
+    experiment = getattr(model, "experiment", None)
+    return (
+        experiment("run", [first_request], turns=min(max_turns, USUAL_TURNS)) if experiment else nullcontext()
+    )
 
 
 def _stop(reason: str, has_calls: bool, repeating: bool, last_turn: bool) -> str | None:
