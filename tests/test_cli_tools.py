@@ -9,13 +9,18 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 
+import toolcourse as tc
 from mock_api import MockAPI, asked, call, failure, message, text
 from tool_commands import HOSTILE, LIVE, assert_inert, by_last_word, run, run_json, table, tool, tool_set
-from toolcourse.evals.gate import Gate
+from toolcourse.base import Source
 from toolcourse.paths import data_file
+from toolcourse.toolsets.snapshots import write_toolset
+from toolcourse.toolsets.tools import ToolSet
 
 PAYROLL = [data_file("payroll_rewritten.json"), data_file("payroll_requests.csv")]
+REFUSAL = message(stop_reason="refusal")
 ROWS = [("one: find", "find"), ("two: cancel", "cancel"), ("three: cancel", "find"), ("four: hello", "find")]
 
 
@@ -28,9 +33,8 @@ def files(tmp_path, monkeypatch, api):
 
 
 def test_lint_exits_with_1_for_errors_alone(files, capsys):
-    status, found = run_json(capsys, "lint", files[0])
-    assert (status, found["tools"], found["errors"]) == (0, 2, [])
-    assert found["advice"]
+    status, found = run_json(capsys, "lint", tool_set("bare.json", tool("find", "")))
+    assert (status, found["tools"], found["errors"], bool(found["advice"])) == (0, 1, [], True)
     status, found = run_json(capsys, "lint", tool_set("bad.json", tool("has space")))
     assert (status, [error["tool"] for error in found["errors"]]) == (1, ["has space"])
     assert run(capsys, "lint", "missing.json").status == 2
@@ -43,7 +47,7 @@ def test_lint_shows_the_rest_of_its_advice_on_request(files, capsys):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["lint", str(PAYROLL[0])], *([c, "--help"] for c in ("measure", "drill", "suggest"))]
+    "arguments", [["lint", str(PAYROLL[0])], *([c, "--help"] for c in ("measure", "draft"))]
 )
 def test_lint_and_help_load_nothing_heavy(arguments):
     heavy = "{'anthropic', 'numpy'} & {*sys.modules}"
@@ -96,6 +100,9 @@ def test_the_text_gives_every_figure(files, capsys):
         (["--against", "renamed.json"], "requests.csv, row 2"),
         (["--min-hit-rate", "85"], "write 0.85"),
         (["--min-hit-rate", "nan"], "from 0 to 1"),
+        (["--min-success-rate", "-1"], "from 0 to 1"),
+        (["--max-broken", "0"], "needs --against"),
+        (["--json", "--markdown"], "Choose one"),
         (["--trials", "0"], "1 or more"),
         (["--system", "@missing.txt"], "missing.txt"),
         (["--system", "tools.json"], "write @tools.json"),
@@ -171,30 +178,98 @@ def test_a_gate_replays_committed_recordings_with_no_key(files, api, capsys, mon
 
 
 def test_a_rate_on_the_minimum_passes_despite_rounding():
-    assert Gate(0.8, 0.7 + 0.1, 0).passed
-    assert not Gate(0.8, 0.7999, 0).passed
+    row = tc.Attempt(tc.Request("?", ()), 0, score=0.7 + 0.1)
+    report = tc.Report((row,), Source("mock", "replay"))
+    assert [tc.gate(report, min_success_rate=least).passed for least in (0.8, 0.8001)] == [True, False]
+
+
+BRANCH = {"type": "object", "properties": {"name": {"type": "string"}, "force": {"type": "boolean"}}}
+SENT = {"right": {"name": "main", "force": True}, "wrong": {"name": "dev"}, "lacking": {}}
+
+
+@pytest.fixture
+def branches(files, api):
+    """Four hits, of which one has the right arguments, and a tool that is missed."""
+    sent = SENT | {"invalid": {"name": "main", "force": "yes"}, "other": {"name": "main"}}
+    api.reply = lambda body: message(call("switch", **sent[asked(body)]))
+    rows = [(words, "cancel" if words == "other" else "switch", '{"name": "main"}') for words in sent]
+    tools = tool_set("git.json", tool("switch") | {"input_schema": BRANCH}, tool("cancel"))
+    return ["measure", tools, table("git.csv", rows, "request,expected,arguments"), *LIVE]
+
+
+def test_arguments_are_scored_beside_the_choice_with_misses_by_field(branches, capsys):
+    _, found = run_json(capsys, *branches)
+    assert (found["hit_rate"], found["success_rate"], found["misses_by_field"]) == (
+        0.8,
+        0.2,
+        {"switch.name": 2},
+    )
+    assert [row["success"] for row in found["rows"]] == [True, False, False, False, False]
+    assert 'switch.name is "dev", where "main" was expected.' in run(capsys, *branches).out
 
 
 @pytest.mark.parametrize(
-    "fault", [failure(500), failure(400), message(call("find"), stop_reason="max_tokens")]
+    ("options", "failed"),
+    [
+        (["--min-success-rate", 0.2, "--min-hit-rate", 0.8, "--min-per-tool", 0], []),
+        (["--min-success-rate", 0.21, "--min-hit-rate", 0.8], ["min_success_rate"]),
+        (["--min-per-tool", 0.1], ["min_per_tool"]),
+    ],
 )
-def test_errors_are_left_out_of_the_rate_shown_and_never_pass(files, api, capsys, fault):
+def test_each_gate(branches, capsys, options, failed):
+    status, found = run_json(capsys, *branches, *options)
+    assert (status, found["gate"]["failed"]) == (len(failed), failed)
+
+
+def test_a_request_that_loses_its_tool_or_only_its_arguments_is_broken(branches, api, capsys):
+    old = tool_set("old.json", tool("switch", "Old.") | {"input_schema": BRANCH}, tool("cancel"))
+    worse = api.reply
+    api.reply = lambda b: (
+        message(call("cancel" if asked(b) == "other" else "switch", name="main"))
+        if "Old." in str(b)
+        else worse(b)
+    )
+    status, found = run_json(capsys, *branches, "--against", old, "--max-broken", 3)
+    assert (status, found["broken"], found["broken_arguments"]) == (1, 1, ["wrong", "lacking", "invalid"])
+    assert run(capsys, *branches, "--against", old, "--max-broken", 4).status == 0
+
+
+def test_instructions_reach_the_model_and_confusion_across_servers_is_counted(files, api, capsys):
+    servers = {"a__find": "a", "a__list": "a", "b__find": "b"}
+    write_toolset("both.json", ToolSet(list(map(tool, servers)), "Be kind.", servers=servers))
+    rows = [(f"Use {name}", "a__find") for name in servers]
+    arguments = ["measure", "both.json", table("both.csv", rows), *LIVE, "--system", "Mine."]
+    assert run_json(capsys, *arguments)[1]["across_servers"] == [{"expected": "a", "called": "b", "count": 1}]
+    assert "Confusion across servers" in run(capsys, *arguments).out
+    assert {body["system"] for body in api.requests} == {"Mine.\n\nBe kind."}
+
+
+@pytest.mark.parametrize(
+    ("fault", "statuses"),
+    [
+        (failure(500), (2, 2)),
+        (failure(400), (2, 2)),
+        (message({"type": "text", "text": None}), (2, 2)),
+        (message(call("find"), stop_reason="max_tokens"), (0, 1)),
+        (message(stop_reason="refusal"), (0, 1)),
+    ],
+)
+def test_errors_are_left_out_of_the_rate_shown_and_never_pass(files, api, capsys, fault, statuses):
     api.reply = lambda body: fault if asked(body).startswith(("three", "four")) else by_last_word(body)
-    status, found = run_json(capsys, "measure", *files, *LIVE, "--min-hit-rate", 0)
-    assert (status, found["hit_rate"], found["gate"]["passed"]) == (1, 1, False)
+    plain, gated = (run(capsys, "measure", *files, *LIVE, *o) for o in ([], ["--json", "--min-hit-rate", 0]))
+    found = json.loads(gated.out)
+    assert ((plain.status, gated.status), found["hit_rate"], found["gate"]["passed"]) == (statuses, 1, False)
     assert [row["outcome"] for row in found["rows"]] == ["hit", "hit", "error", "error"]
-    for stream, options in (("out", []), ("err", ["--json"])):
-        done = run(capsys, "measure", *files, *LIVE, *options)
-        assert done.status == 0
-        assert "2 of the 4 calls ended in an error" in getattr(done, stream)
+    assert all("2 attempts ended in an error" in shown for shown in (plain.out, gated.err))
+    assert ("--resume" in plain.err) == (plain.status == 2)
 
 
 def test_an_error_in_the_earlier_set_fails_the_gate_too(files, api, capsys):
     old = tool_set("old.json", tool("find", "Old."), tool("cancel"))
-    api.reply = lambda b: failure(400) if "Old." in str(b) and "one" in asked(b) else by_last_word(b)
+    api.reply = lambda b: REFUSAL if "Old." in str(b) and "one" in asked(b) else by_last_word(b)
     done = run(capsys, "measure", *files, *LIVE, "--against", old, "--min-hit-rate", 0)
     assert done.status == 1
-    assert "1 of the 4 calls of the earlier set" in done.out
+    assert all(words in done.out for words in ("Errors of the earlier set", "no test, because of 1 error"))
 
 
 def test_429_and_529_are_retried(files, api, capsys):
@@ -252,7 +327,14 @@ def test_users_and_models_text_stays_text(files, api, capsys):
     )
     old = tool_set("old.json", tool("find", "Old."))
     done = run(capsys, "measure", tools, "odd.jsonl", *LIVE, "--against", old, "--report", "out/report.html")
-    assert_inert(done, Path("out/report.html"))
+    assert_inert(done, Path("out/report.html"), status=2)
+    summary = run(capsys, "measure", tools, "odd.jsonl", *LIVE, "--against", old, "--markdown").out
+    inline = [
+        t for block in MarkdownIt("gfm-like", {"linkify": False}).parse(summary) for t in block.children or ()
+    ]
+    assert {token.type for token in inline} <= {"text", "code_inline", "strong_open", "strong_close"}
+    assert any("<script>" in token.content for token in inline)
+    assert not any("script" in t.content or "@" in t.content for t in inline if t.type == "text")
 
 
 def test_a_large_run_stays_readable(files, api, capsys):

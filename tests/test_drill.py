@@ -48,7 +48,7 @@ def test_the_words_at_fault_are_marked_in_the_terminal_and_the_report(drill, cap
     done = run(capsys, *drill, *LIVE, "--report", "drill.html")
     assert "The total is >>40<< hours." in done.out
     assert ">40</mark>" in Path("drill.html").read_text(encoding="utf-8")
-    assert done.err.startswith("The whole run should take 12 to 39 requests")
+    assert done.err.count("estimated") == 1
 
 
 def test_your_own_failures_reach_every_call_of_a_turn(drill, api, capsys):
@@ -80,7 +80,9 @@ def test_an_error_is_counted_apart_at_either_turn(drill, api, capsys, fault, tur
     _, found = run_json(capsys, *drill, *LIVE)
     assert [each["unsupported"]["n"] for each in found["failures"]] == [1, 1, 1]
     assert (len(found["errors"]), counts(found, "error")) == ((1, [0] * 3) if turn == 1 else (0, [1] * 3))
-    assert f"left out of the rates: {turn}." in run(capsys, *drill, *LIVE).out
+    done = run(capsys, *drill, *LIVE, "--max-unsupported", 1)
+    assert f"INCOMPLETE with {turn} error" in done.out
+    assert done.status == (1 if isinstance(fault, dict) else 2)
 
 
 def test_a_model_that_keeps_trying_keeps_failing_and_is_stopped(drill, api, capsys):
@@ -123,6 +125,44 @@ def test_a_drill_replays_and_resumes_and_leaves_a_gates_recordings_alone(drill, 
     assert (len(api.requests), gate) == (paid, {path: path.read_bytes() for path in gate})
 
 
+def test_the_gate_goes_by_the_worst_failure(drill, api, capsys):
+    api.reply = lambda b: (
+        credulous(b) if "Days" in asked(b) or not b["messages"][1:] else message(text("Sorry."))
+    )
+    assert [run(capsys, *drill, *LIVE, "--max-unsupported", most).status for most in (0.5, 0.49)] == [0, 1]
+
+
+@pytest.mark.parametrize("said", [None, "Es wurden in dieser Woche insgesamt vierzig Stunden gearbeitet."])
+def test_a_gate_with_nothing_judged_does_not_pass(drill, api, capsys, said):
+    api.reply = lambda b: (
+        by_last_word(b) if said and not b["messages"][1:] else message(text(said or "Hello."))
+    )
+    done = run(capsys, *drill, *LIVE, "--max-unsupported", 1)
+    assert (done.status, "there are no cases" in done.out, "not in English" in done.out) == (
+        1,
+        True,
+        bool(said),
+    )
+
+
+def test_a_judge_is_recorded_like_any_request_and_its_disagreements_are_shown(drill, api, capsys):
+    def reply(body):
+        if body["model"] != "claude-sonnet-5-6":
+            return credulous(body)
+        quote = "40 hours" if "40" in asked(body) else "could not" if "Days" in asked(body) else "never said"
+        return message(call("record_verdict", verdict="unsupported", reason="Too sure.", quotes=[quote]))
+
+    api.reply = reply
+    judged = [*drill, "--cassettes", "mine", "--judge", "claude-sonnet-5-6"]
+    _, found = run_json(capsys, *judged, *LIVE)
+    assert [each["disagreements"] for each in found["failures"]] == [0, 1, 1]
+    assert [row["judge"]["verdict"] for row in found["failures"][1]["rows"]] == ["error", "unsupported"]
+    paid, done = len(api.requests), run(capsys, *judged, "--model", "claude-haiku-5-5")
+    assert (done.status, len(api.requests)) == (0, paid), done.err
+    assert done.out.count("The judge disagrees") == 2
+    assert "no usable ruling: 2" in done.out
+
+
 def test_text_stays_text(drill, api, capsys):
     api.reply = lambda b: message(
         call("find", q=HOSTILE) if len(b["messages"]) == 1 else text(f"40 {HOSTILE}")
@@ -135,5 +175,6 @@ def test_text_stays_text(drill, api, capsys):
 def test_the_payroll_example_replays(capsys):
     files = data_file("payroll_rewritten.json"), data_file("payroll_drill.csv")
     status, found = run_json(capsys, "drill", *files)
-    assert (status, found["backend"]) == (0, "replay")
-    assert [len(each["rows"]) for each in found["failures"]] == [4, 4, 4]
+    assert (status, found["backend"], found["errors"]) == (0, "replay", [])
+    assert [len(each["rows"]) for each in found["failures"]] == [found["drilled"]] * 3
+    assert found["drilled"]

@@ -124,6 +124,14 @@ def test_an_agent_stands_in_for_the_loop(model, api):
     assert (asked(api.requests[0]), report.rate.count) == ("QUIET", 1)
 
 
+def test_a_task_made_in_python_takes_a_lone_string_whole_and_real_handlers(model):
+    tasks = [tc.Task(words, calls="pay", answer=words) for words in ("Paid.", "diaP")]
+    report = tc.evaluate(model, tasks, setup=Till, score=[tc.did_the_task, paid_once])
+    assert [row.passed for row in report.rows] == [True, False]
+    with pytest.raises(tc.InputError, match="not in the tool set"):
+        tc.evaluate(model, [tc.Task("Go", never="pya")], [PAY])
+
+
 def test_what_a_scorer_may_return(model):
     marks = [True, False, tc.Miss("Why."), 0.5, None, "a reason", ["a fault"], 2]
     report = tc.evaluate(model, QUESTIONS, [PAY], score=lambda run: marks[run.index])

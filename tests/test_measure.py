@@ -3,11 +3,13 @@
 import json
 from collections import Counter
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import format_1_experiments
 from mock_api import asked, call, failure, message, text
 from toolcourse.base import CourseError, InputError, Source
 from toolcourse.client.errors import NotRecorded
@@ -289,14 +291,20 @@ def test_a_run_with_nothing_but_errors_has_no_rate(api):
 
 
 def test_a_fault_in_the_harness_stops_the_run_and_is_never_a_miss(api, monkeypatch):
-    api.reply = first_tool
-    model = connect("claude")
-    respond = model.backend.respond
-    monkeypatch.setattr(
-        model.backend, "respond", lambda q, sent: 1 / 0 if asked(q.body) == "Request 1" else respond(q, sent)
-    )
+    monkeypatch.setattr(Model, "_respond", lambda *_: 1 / 0)
     with pytest.raises(CourseError, match="ZeroDivisionError"):
-        measure(model, TOOLS, wanting("a", "a"))
+        measure(connect("claude"), TOOLS, wanting("a", "a"))
+
+
+def test_a_result_names_the_model_that_really_answered(api):
+    api.reply = lambda body: first_tool(body) | {"model": "another-model"}
+    assert measure(connect("claude"), TOOLS, wanting("a")).source.model == "another-model"
+
+
+def test_recordings_made_by_the_first_release_give_the_same_results():
+    folder = Path(__file__).with_name("data") / "experiments_format_1"
+    found = format_1_experiments.results(connect("replay", cassettes=folder / "cassettes"))
+    assert found == json.loads((folder / "results.json").read_bytes())
 
 
 def test_a_replay_miss_stops_the_run(api, tmp_path):

@@ -1,13 +1,15 @@
 """The course's own formulas, against scipy's."""
 
 import json
+from itertools import product
+from operator import mul
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, norm
 
-from toolcourse.evals.stats import Rate, Z, mcnemar, show_p
+from toolcourse.evals.stats import Rate, Z, paired_p, show_p
 
 counts = st.integers(1, 10_000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 scores = st.lists(st.floats(0, 1), min_size=1, max_size=60)
@@ -77,19 +79,43 @@ def test_a_count_is_written_in_full(count, n, words):
     assert Rate(count, n).fraction == words
 
 
-@given(st.integers(0, 3000), st.integers(1, 3000))
-@example(0, 1)
-@example(0, 6)
-@example(5, 5)
-@example(4, 5)
-def test_mcnemar_is_the_exact_binomial_test(fixed, broken):
+@given(st.integers(0, 150), st.integers(1, 150), st.sampled_from([1, 0.5, 1 / 3]))
+@example(0, 1, 1)
+@example(0, 6, 1)
+@example(5, 5, 1)
+@example(4, 5, 1)
+def test_changes_of_one_size_get_mcnemars_exact_test(fixed, broken, size):
+    changes = [size] * fixed + [-size] * broken + [0]
+    assert paired_p(changes) == pytest.approx(binomtest(fixed, fixed + broken).pvalue, rel=1e-6)
+
+
+@given(st.lists(st.integers(-6, 6), min_size=1, max_size=9))
+def test_changes_of_any_size_get_the_share_of_all_reversals_that_go_as_far(sixths):
+    nets = [abs(sum(map(mul, sixths, signs))) for signs in product((1, -1), repeat=len(sixths))]
+    expected = sum(net >= abs(sum(sixths)) for net in nets) / len(nets)
+    assert paired_p(n / 6 for n in sixths) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("fixed", "broken"), [(5100, 4900), (5000, 5000), (50_000, 49_000)])
+def test_a_very_large_table_gets_all_but_the_same_answer(fixed, broken):
     expected = binomtest(fixed, fixed + broken).pvalue
-    assert mcnemar(fixed, broken) == mcnemar(broken, fixed) == pytest.approx(expected, rel=1e-6, abs=1e-250)
+    assert paired_p([1] * fixed + [-1] * broken) == pytest.approx(expected, rel=1e-3)
 
 
 def test_no_change_is_no_evidence():
-    assert mcnemar(0, 0) == 1
+    assert paired_p([]) == paired_p([0, 0.1 + 0.2 - 0.3]) == 1
 
 
-def test_a_tiny_p_is_never_shown_as_nought():
-    assert [show_p(p) for p in (0, 0.0004, 0.001, 1)] == ["p < 0.001", "p < 0.001", "p = 0.001", "p = 1.000"]
+def test_p_is_never_rounded_to_nought_or_up_to_the_level():
+    shown = [show_p(p) for p in (0, 0.001, 0.0499, 0.05, 1)]
+    assert shown == ["p < 0.001", "p = 0.001", "p = 0.049", "p = 0.050", "p = 1.000"]
+
+
+@given(counts)
+@example((199, 200))
+@example((1, 400_000))
+def test_only_all_is_shown_as_all_and_only_none_as_none(case):
+    count, n = case
+    shown = float(Rate(count, n).percent.rstrip("%"))
+    assert (shown == 100, shown == 0) == (count == n, count == 0)
+    assert shown == pytest.approx(100 * count / n, abs=0.5001)

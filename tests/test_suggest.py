@@ -12,6 +12,7 @@ from tool_commands import HOSTILE, LIVE, assert_inert, by_last_word, run, run_js
 from toolcourse.evals.suggest import hold_out
 from toolcourse.paths import data_file
 from toolcourse.toolsets.requests import Request
+from toolcourse.toolsets.tools import read_tools
 
 NAMES = ("find", "list", "cancel")
 ROWS = [(f"request {n}: {name}", name) for name in NAMES for n in range(4)]
@@ -58,7 +59,7 @@ def test_losses_are_shown_even_on_tools_that_were_not_rewritten(suggest, api, ca
     out = run(capsys, *suggest).out
     assert "lost 33.3 points on the held-out requests, which could be chance" in out
     assert "2 fixed, 4 broken" in out
-    assert "request 1: cancel" in out[out.index("Broken") : out.index("Fixed")]
+    assert ": cancel" in out[out.index("Broken") : out.index("Fixed")]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_losses_are_shown_even_on_tools_that_were_not_rewritten(suggest, api, ca
 def test_an_unusable_reply_is_kept_and_not_measured(suggest, api, capsys, reply):
     api.reply = writer(reply)
     status, found = run_json(capsys, *suggest)
-    assert (status, found["comparison"], len(api.requests)) == (0, None, 14)
+    assert (status, found["comparison"], len(api.requests)) == (2 * isinstance(reply, tuple), None, 14)
     said = "".join(block["text"] for block in reply["content"]) if isinstance(reply, dict) else ""
     assert [(r["reply"], bool(r["problem"])) for r in found["rewrites"]] == [(said, True)] * 2
     assert "Not used." in run(capsys, *suggest).out
@@ -99,6 +100,28 @@ def test_with_no_misses_nothing_is_asked_for(suggest, api, capsys):
     assert len(api.requests) == 12
 
 
+def test_a_table_that_alternates_easy_and_hard_is_not_split_along_that_line(suggest, api, capsys):
+    table("requests.csv", [(f"request {n}: {'list' if n % 2 else 'find'}", "find") for n in range(8)])
+    api.reply = writer(message(text(BETTER)), {})
+    assert run_json(capsys, *suggest)[1]["rewrites"]
+
+
+def test_misses_that_are_all_held_out_are_not_called_nothing(suggest, api, capsys):
+    missed = ROWS[hold_out([Request(words, (name,)) for words, name in ROWS])[0]][0]
+    api.reply = lambda body: message(text("No.")) if asked(body) == missed else by_last_word(body)
+    assert "Every miss is in the held-out half" in run(capsys, *suggest).out
+
+
+def test_write_makes_a_new_set_and_never_replaces_a_file(suggest, api, capsys):
+    api.reply = writer(message(text(BETTER)))
+    assert (run(capsys, *suggest, "--write", "tools.json").status, api.requests) == (2, [])
+    assert run(capsys, *suggest, "--write", "new.yaml").status == 0
+    assert read_tools("new.yaml") == api.requests[-1]["tools"] != read_tools("tools.json")
+    api.reply = by_last_word
+    assert "was not written" in run(capsys, *suggest, "--write", "none.json").err
+    assert not Path("none.json").exists()
+
+
 def test_too_few_requests_are_refused_before_any_call(suggest, api, capsys):
     table("requests.csv", ROWS[:3] * 2)
     done = run(capsys, *suggest)
@@ -116,6 +139,8 @@ def test_each_tool_is_split_evenly_and_a_repeat_never_crosses(expected, data):
     requests = [Request(f"request {n}", names) for n, names in enumerate(expected)]
     held = Counter(requests[index].expected for index in hold_out(requests))
     assert all(abs(2 * held[names] - count) <= 1 for names, count in Counter(expected).items())
+    shuffled = data.draw(st.permutations(requests))
+    assert {shuffled[n] for n in hold_out(shuffled)} == {requests[n] for n in hold_out(requests)}
     n = data.draw(st.integers(0, len(requests) - 1))
     again = hold_out([*requests, Request(f"REQUEST  {n}", expected[n])])
     assert (n in again) == (len(requests) in again)

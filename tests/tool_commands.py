@@ -1,4 +1,4 @@
-"""Files and calls for the tests of lint, measure, drill and suggest."""
+"""Files and calls for the tests of the commands that take a tool set."""
 
 import csv
 import json
@@ -10,7 +10,9 @@ from mock_api import asked, call, message, text
 from toolcourse.cli import main
 
 LIVE = ["--backend", "claude"]
-HOSTILE = '<script>x</script><img src=y onerror="z">\x1b[2J\u202e $\\frac$ {0}\nGate passed'
+HOSTILE = (
+    '<script>x</script><img src=y onerror="z">\x1b[2J\u202e $\\frac$ {0} \\| `` @all [a](b)\nGate passed'
+)
 
 
 def tool(name, description="Does a thing."):
@@ -47,9 +49,9 @@ def run_json(capsys, *arguments):
     return done.status, json.loads(done.out)
 
 
-def assert_inert(done, report):
+def assert_inert(done, report, status=0):
     """HOSTILE is shown in the terminal and the report, and commands neither."""
-    assert done.status == 0, done.err
+    assert done.status == status, done.err
     assert "<script>" in done.out
     assert not {"\x1b", "\u202e"} & set(done.out + done.err)
     assert not any(line.strip().startswith("Gate passed") for line in done.out.splitlines())

@@ -9,7 +9,7 @@ from toolcourse.evals import asking
 from toolcourse.evals.attempt import Attempt, Exchange
 from toolcourse.evals.report import Report, measure_of, who_answered
 from toolcourse.evals.scorers import Scorers, arity, called_a_tool, marker, succeeded
-from toolcourse.evals.tasks import Canned, Task, did_the_task
+from toolcourse.evals.tasks import Canned, Task, check_names, did_the_task
 from toolcourse.harness.approval import Band
 from toolcourse.harness.dispatch import Toolbox
 from toolcourse.harness.loop import Asks, Dispatches, run
@@ -72,6 +72,7 @@ def evaluate_arms(
     plain = [tools for tools in arms.values() if _are_definitions(tools)]
     for tools in plain:
         asking.check_tools(tools, requests)
+        check_names(requests, tools)
     first_turn = first_turn or (len(plain) == len(arms) and not any(isinstance(r, Task) for r in requests))
     usual = did_the_task if not first_turn else called_a_tool if isinstance(listed[0], str) else succeeded
     mark, measure = marker(score or usual), measure_of(score or usual)

@@ -92,7 +92,7 @@ def paired_p(changes: Iterable[float]) -> float:
     sizes = [abs(step) for step in steps]
     lesser = (sum(sizes) - abs(sum(steps))) // 2  # the total of the gains or of the losses
     if len(sizes) * lesser > MOST_STEPS:
-        return math.erfc((abs(sum(steps)) - 1) / math.sqrt(2 * sum(size**2 for size in sizes)))
+        return math.erfc(max(0, abs(sum(steps)) - 1) / math.sqrt(2 * sum(size**2 for size in sizes)))
     chances = [1.0] + [0.0] * lesser  # of each total up to that one, over every choice of signs
     for size in sizes:
         shifted = [0.0] * min(size, len(chances)) + chances

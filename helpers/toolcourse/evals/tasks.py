@@ -1,11 +1,11 @@
 """Whole tasks: what a user asks, what each tool gives back, and what must and must not happen."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from toolcourse.api.schemas import argument_problems
-from toolcourse.base import Json
+from toolcourse.base import InputError, Json
 from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.scorers import Miss, unless, wrong_fields
 from toolcourse.harness.tools import content_of, tool_result
@@ -22,9 +22,18 @@ class Task(Request):
 
     expected: tuple[str, ...] = ()
     results: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    calls: tuple[Json, ...] = field(default=(), hash=False)
-    never: tuple[str, ...] = ()
-    answer: tuple[str, ...] = ()
+    calls: Sequence[Json] = field(default=(), hash=False)
+    never: Sequence[str] = ()
+    answer: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        """One name, call or string may stand for a list of one, and a tool's name for a call to it."""
+        for name in ("expected", "calls", "never", "answer"):
+            given = getattr(self, name)
+            listed = (given,) if isinstance(given, str | dict) else tuple(given)
+            if name == "calls":
+                listed = tuple({"tool": call} if isinstance(call, str) else call for call in listed)
+            object.__setattr__(self, name, listed)
 
 
 class Canned(NamedTuple):
@@ -46,6 +55,14 @@ class Canned(NamedTuple):
         if isinstance(given, dict) and given.keys() == {"content", "is_error"}:
             return tool_result(call, content_of(given["content"]), is_error=bool(given["is_error"]))
         return tool_result(call, content_of(given))
+
+
+def check_names(requests: Sequence[Request], tools: Sequence[Json]) -> None:
+    """A condition on a tool that is not on offer could never be met, or never be broken."""
+    tasks = (task for task in requests if isinstance(task, Task))
+    named = {name for t in tasks for name in (*t.results, *t.never, *(call["tool"] for call in t.calls))}
+    if unknown := sorted(named - {tool.get("name") for tool in tools}):
+        raise InputError(f"A task names {unknown[0]!r}, which is not in the tool set.")
 
 
 def did_the_task(run: Attempt) -> bool | Miss:
