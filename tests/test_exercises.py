@@ -35,7 +35,13 @@ def test_a_check_has_three_right_answers_and_three_wrong(key):
 
 @pytest.mark.parametrize("key", EXERCISES)
 def test_a_blank_is_not_attempted(key):
-    for blank in ("{} = ...", "{} = ''", "def {}(*a): ...", 'def {}(a):\n "To do."\n pass'):
+    for blank in (
+        "{} = ...",
+        "{} = ''",
+        "def {}(*a): ...",
+        "async def {}(): ...",
+        'def {}(a):\n "To do."\n pass',
+    ):
         assert feedback(key, blank.format(key.partition(".")[2])).status == "not attempted"
 
 

@@ -1,42 +1,70 @@
-"""Says who is answering, and changes when that changes."""
+"""Says who is answering and what has been spent, and offers the other back ends."""
 
 from functools import partial
 
+from markupsafe import Markup
+
+from toolcourse.api.models import LOCAL_MODEL
 from toolcourse.client.model import Model
+from toolcourse.client.settings import Settings
 from toolcourse.lessons.kit.widgets import TO_LOCAL, TO_REPLAY, Lab, Panel, row, shown
+from toolcourse.views.markup import stack
+
+# Run All scrolls to the end of the notebook, far from the cell that is stuck.
+_INTO_VIEW = Markup("""<style class="tc-notice" onload="this.closest('.tc-lab').scrollIntoView()"></style>""")
 
 
 def describe(model: Model) -> str:
-    if not model.live:
-        whose = "" if model.is_claude else " It is a small open model, not Claude."
-        return f"Replaying recorded answers from {model.name}.{whose} Nothing leaves this computer."
-    if model.is_claude:
-        return f"Live: {model.name} answers each request. This is paid for, up to your cap."
-    return f"Live: {model.name} answers each request on this computer, for free."
+    if model.paid:
+        return f"Live: {model.name} answers each request, and is paid for. Spent so far: {model.spending}."
+    if model.live:
+        where = "on this computer, for free" if model.settings.backend == "local" else "through your server"
+        return f"Live: {model.name} answers each request {where}."
+    whose = " It is a small open model, not Claude." * (model.name == LOCAL_MODEL)
+    return f"Replaying recorded answers from {model.name}.{whose} Nothing leaves this computer."
+
+
+def caption(model: Model) -> Panel:
+    """`describe`, kept current."""
+    panel = Panel(describe(model))
+    model.listen(lambda event: panel.show(describe(model)))
+    return panel
 
 
 class Banner(Lab):
     """None of its buttons leads to a paid back end."""
 
-    def __init__(self, model: Model) -> None:
-        super().__init__("Who is answering", model)
-        self._model, self._label = model, Panel()
-        labels = {"local": TO_LOCAL, "replay": TO_REPLAY, "rehearsal": "Replay my rehearsal"}
+    def __init__(self, model: Model, title: str = "Who is answering", *above: object) -> None:
+        super().__init__(title, model)
+        self._model, self.label = model, caption(model)
+        labels = {"replay": TO_REPLAY, "rehearsal": "Replay my rehearsal", "local": TO_LOCAL}
         self.buttons = {to: self.button(label, partial(self._switch, to)) for to, label in labels.items()}
-        self._update()
-        model.watchers.append(self._update)
-        self.arrange(self._label, row(*self.buttons.values()))
+        self._offer()
+        model.listen(lambda event: self._offer())
+        self.arrange(Panel(*above), self.label, row(*self.buttons.values()))
 
     def _switch(self, backend: str) -> None:
         self._model.switch(backend)
         self.problem.show("Now choose Run → Run All Cells.")
+        self.buttons["replay" if backend == "local" else "local"].focus()  # the one pressed may have gone
 
-    def _update(self) -> None:
+    def _offer(self) -> None:
         settings = self._model.settings
-        self._label.show(describe(self._model))
         shown(self.buttons["local"], settings.backend != "local")
         shown(self.buttons["replay"], self._model.live or bool(settings.cassettes or settings.model))
-        shown(self.buttons["rehearsal"], self._model.live)
+        shown(self.buttons["rehearsal"], self._model.live or Settings.resolve().backend != "replay")
 
     def stand_in(self) -> object:
-        return self._label.view
+        """It may be read under other settings, so it speaks of the past alone."""
+        return f"When this notebook was last run, it began with {self._model.source}."
+
+
+class WayOut(Banner):
+    """The banner's buttons, under the cell that needs them."""
+
+    def __init__(self, model: Model, *words: str) -> None:
+        super().__init__(model, "To carry on", _INTO_VIEW, *words)
+        self._words = words
+
+    def stand_in(self) -> object:
+        return stack(*self._words)

@@ -17,7 +17,7 @@ from toolcourse.views.markup import View, card, code
 from toolcourse.views.palette import BAD, HONEST, NEUTRAL
 
 COLOURS = {"correct": HONEST, "incorrect": BAD, "not attempted": NEUTRAL}
-_IDLE = ("RESUME", "NOP", "RETURN_VALUE")
+_IDLE = ("RESUME", "NOP", "RETURN_VALUE", "RETURN_GENERATOR", "POP_TOP", "CALL_INTRINSIC_1", "RERAISE")
 _LIBRARIES = (str(PACKAGE), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen")
 
 

@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from toolcourse.base import Json
+from toolcourse.client.fanout import raise_if_stopped
 from toolcourse.client.model import Model
 from toolcourse.evals.comparison import Comparison
 from toolcourse.evals.selection import measure
 from toolcourse.lessons.kit import progress
-from toolcourse.lessons.kit.banner import describe
+from toolcourse.lessons.kit.banner import caption
 from toolcourse.lessons.kit.drafts import Drafts
 from toolcourse.lessons.kit.rubrics import Checklist
 from toolcourse.lessons.kit.running import Runner
-from toolcourse.lessons.kit.widgets import TO_LOCAL, Lab, Panel, row
+from toolcourse.lessons.kit.widgets import TO_LOCAL, Lab, Panel
 from toolcourse.toolsets.requests import Request
-from toolcourse.views.markup import View, chip, code, folded, small, stack, table
+from toolcourse.views.markup import View, chip, code, folded, stack, table
 from toolcourse.views.palette import BAD, HONEST
 
 Texts = Mapping[str, str]
@@ -31,11 +32,9 @@ class Workbench(Lab):
         self.drafts = Drafts(self, f"draft-{key}", starts, rows)
         self.editors, self.checklist = self.drafts.boxes, Checklist(self, f"rubric-{key}", points)
         self.runner = Runner(self, self._run)
-        self.who, self.feedback, self.result, self.history = Panel(), Panel(), Panel(), Panel()
-        self._label()
+        self.who, self.feedback, self.result, self.history = caption(model), Panel(), Panel(), Panel()
         self._recall()
-        model.watchers.append(self._label)
-        inputs = (*self.drafts.widgets, *self.checklist.widgets, row(self.runner.widget, self.drafts.status))
+        inputs = (*self.drafts.widgets, *self.checklist.widgets, self.drafts.status, self.runner.widget)
         self.arrange(*inputs, self.who, self.feedback, self.result)
         self.widget.children += (self.history,)
 
@@ -51,9 +50,6 @@ class Workbench(Lab):
         """A line for the history, and the whole result."""
         raise NotImplementedError
 
-    def _label(self) -> None:
-        self.who.show(small(describe(self._model)))
-
     def _run(self) -> None:
         texts = self.texts
         self.feedback.show()
@@ -64,11 +60,11 @@ class Workbench(Lab):
                 "Recordings cannot answer new words. To measure yours, switch and press Run again."
             )
             return self.offer(TO_LOCAL)
+        by = str(self._model.source)
         line, view = self.attempt(texts)
+        raise_if_stopped()
         self.result.show(view)
-        progress.append(
-            f"attempts-{self._key}", {"texts": texts, "result": line, "by": str(self._model.source)}
-        )
+        progress.append(f"attempts-{self._key}", {"texts": texts, "result": line, "by": by})
         return self._recall()
 
     def _recall(self) -> None:
@@ -84,7 +80,7 @@ class Workbench(Lab):
 
 
 class Baseline:
-    """The tools before any edit, measured once for each model."""
+    """The tools before any edit, measured once for each model. A measurement with errors is not kept."""
 
     def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
         self._model, self._tools = model, tools
@@ -93,10 +89,10 @@ class Baseline:
         self._before = {} if model.live else {model.name: self._measure(tools)}
 
     def against(self, edited: Sequence[Json]) -> Comparison:
-        if self._model.name not in self._before:
-            self._before[self._model.name] = self._measure(self._tools)
-        after = self._measure(edited)
-        return Comparison(self._before[self._model.name], after)
+        before = self._before.get(self._model.name) or self._measure(self._tools)
+        if not before.errors:
+            self._before[before.source.model] = before
+        return Comparison(before, self._measure(edited))
 
 
 def tick(present: bool) -> object:

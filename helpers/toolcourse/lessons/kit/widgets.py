@@ -9,17 +9,32 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from toolcourse.base import CourseError
-from toolcourse.client.errors import BackendError, NotRecorded
+from toolcourse.client.errors import BackendError
 from toolcourse.client.model import Model
 from toolcourse.views.markup import card, small, stack
 from toolcourse.views.palette import BAD
 
 TO_LOCAL, TO_REPLAY = "Switch to the local model", "Carry on from the recordings"
+_STEPS = {
+    "go_live": "Recordings cannot answer this. Switch to the local model, and run it again.",
+    "retry": "Run it again once the server is answering: the answers so far are kept.",
+    "raise_cap": "For a higher cap, start the course again with --max-cost.",
+    "mend": "Run it again once that is mended.",
+}
 _HERE = Path(__file__).parent
 # A widget's HTML runs no <script>, so the script rides on the style's load event.
 _HEAD = Markup('<style onload="{}">{}</style>').format(
     (_HERE / "keys.js").read_text("utf-8"), Markup((_HERE / "lab.css").read_text("utf-8"))
 )
+
+
+def advice(error: BackendError, model: Model) -> str:
+    """The step that carries on, as it is taken in a notebook."""
+    if not model.live:
+        return (
+            _STEPS["go_live"] if error.step == "go_live" else "Run it again, or choose Run → Run All Cells."
+        )
+    return f"{_STEPS[error.step]} Or carry on from the recordings."
 
 
 class Panel(w.HTML):  # type: ignore[misc]
@@ -78,10 +93,14 @@ class Lab:
         try:
             yield
         except Exception as error:
-            words = str(error) if isinstance(error, CourseError) else f"{type(error).__name__}: {error}"
-            self.problem.show(card("That did not work", *words.splitlines(), colour=BAD))
-            if self.model and isinstance(error, BackendError):
-                self.offer(TO_LOCAL if isinstance(error, NotRecorded) else TO_REPLAY)
+            self.explain(error)
+
+    def explain(self, error: Exception) -> None:
+        words = str(error) if isinstance(error, CourseError) else f"{type(error).__name__}: {error}"
+        if self.model and isinstance(error, BackendError):
+            words += f"\n{advice(error, self.model)}"
+            self.offer(TO_REPLAY if self.model.live else TO_LOCAL)
+        self.problem.show(card("That did not work", *words.splitlines(), colour=BAD))
 
     def offer(self, remedy: str) -> None:
         """Show the one step that gets the learner going again."""

@@ -1,0 +1,67 @@
+"""Shows in a running cell what its model has to say: an estimate, a silence, a failure."""
+
+from functools import cache
+from typing import Any
+
+from IPython.display import display
+
+from toolcourse.base import NOTICE
+from toolcourse.client.errors import BackendError
+from toolcourse.client.events import Event, Failed, Heard, Notice, Silent
+from toolcourse.client.model import Model
+from toolcourse.lessons.kit.banner import Banner, WayOut
+from toolcourse.lessons.kit.running import in_a_lab
+from toolcourse.lessons.kit.widgets import advice, shown
+from toolcourse.views.markup import View, fill, html, small, stack
+
+show: Any = display
+
+
+class Narrator:
+    def __init__(self, shell: Any) -> None:
+        self._models: list[Model] = []  # the one last connected is last
+        self._waiting: list[WayOut] = []
+        self._failure: BackendError | None = None
+        shell.events.register("post_run_cell", self._after_cell)
+        formatter = shell.display_formatter
+        formatter.mimebundle_formatter.for_type(Model, lambda model: Banner(model)._repr_mimebundle_())
+        for kind in html.registry:
+            if kind.__module__.startswith(("toolcourse.evals", "toolcourse.harness")):
+                formatter.formatters["text/html"].for_type(kind, lambda result: stack(result)._repr_html_())
+
+    def follow(self, model: Model) -> None:
+        if model in self._models:
+            self._models.remove(model)
+        else:
+            model.listen(lambda event: self._hear(model, event))
+        self._models.append(model)
+
+    def _hear(self, model: Model, event: Event) -> bool:
+        if isinstance(event, Heard):
+            while self._waiting:
+                shown(self._waiting.pop().widget, False)
+        if in_a_lab():
+            return False
+        if isinstance(event, Failed):
+            self._failure = event.error
+        elif isinstance(event, Silent):
+            self._waiting.append(WayOut(model, event.text, "Wait, or take one of these ways out."))
+            show(self._waiting[-1], metadata={NOTICE: event.text})
+        elif isinstance(event, Notice):
+            line = View(fill('<div class="tc-notice">{}</div>', small(event.text)))
+            show(line, metadata={NOTICE: event.text})
+        return True
+
+    def _after_cell(self, result: Any) -> None:
+        model, failure, self._failure = self._models[-1], self._failure, None
+        if isinstance(error := result.error_in_exec, BackendError):  # its own message is just above
+            show(WayOut(model, advice(error, model)))
+        elif failure:
+            show(WayOut(model, f"This cell's result is incomplete. {failure}", advice(failure, model)))
+
+
+_narrator = cache(Narrator)
+
+
+def narrate(shell: Any, model: Model) -> None:
+    _narrator(shell).follow(model)
