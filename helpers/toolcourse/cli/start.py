@@ -92,12 +92,9 @@ def _check_options(options: Sequence[str]) -> None:
 def _check_backend(settings: Settings) -> None:
     """Better to fail here than in the first cell. The default needs no check, and so no wait for the SDK."""
     if settings != Settings():
-        from toolcourse.client.backends import Live, Replay
+        from toolcourse.client.model import Model
 
-        if settings.backend == "replay":
-            Replay(settings)
-        else:
-            Live(settings).open()
+        Model(settings).check()
 
 
 def _prepare(folder: Path, update: bool, reset: bool) -> None:

@@ -8,7 +8,7 @@ from functools import singledispatch
 from markupsafe import Markup, escape
 
 from toolcourse.base import Source
-from toolcourse.evals.stats import Rate
+from toolcourse.evals.stats import Rate, percent
 from toolcourse.views.palette import BAD, GOOD, MEANINGS, NEUTRAL
 
 # Sizes follow JupyterLab's content font.
@@ -77,14 +77,12 @@ def _rate(rate: Rate) -> Markup:
         f'<i style="top:5px;height:2px;left:{low:.0%};width:{high - low:.0%};background:currentColor"></i>'
         "</span>"
     )
-    return meter + fill(
-        "<b>{}</b> <small>({}; {})</small>", f"{rate.value:.0%}", rate.fraction, span_of(rate)
-    )
+    return meter + fill("<b>{}</b> <small>({}; {})</small>", rate.percent, rate.fraction, span_of(rate))
 
 
 def span_of(rate: Rate) -> str:
     low, high = rate.interval
-    return f"95% interval {low:.0%} to {high:.0%}"
+    return f"95% interval {percent(low)} to {percent(high)}"
 
 
 def fill(template: str, *values: object) -> Markup:

@@ -12,6 +12,7 @@ from toolcourse.evals.comparison import one_source
 from toolcourse.harness.transcript import Transcript, blocks_of
 from toolcourse.views.markup import View, answered_by, chip, fill, folded, html, mono, stack, table
 from toolcourse.views.palette import WARN
+from toolcourse.views.selection import warned
 
 LONGEST_RESULT = 500  # characters shown before the rest is folded away
 
@@ -97,7 +98,7 @@ def replies(answers: Answers, truths: Mapping[str, object] | None = None) -> Vie
         returned = Markup("<br>").join(dict.fromkeys(map(_returned, results))) or "(it was not called)"
         row = {"Request": question, "The tool returned": returned, "The model said": _reply(item)}
         rows.append(row | ({"The truth": truths.get(question, "")} if truths else {}))
-    return table(rows, answers.source)
+    return stack(warned(answers.source), table(rows, answers.source))
 
 
 def replies_compared(*conditions: Answers) -> View:
@@ -112,7 +113,7 @@ def replies_compared(*conditions: Answers) -> View:
         | {answers.label: _reply(item) for answers, item in zip(conditions, items, strict=True)}
         for items in zip(*conditions, strict=True)
     )
-    return table(rows, source)
+    return stack(warned(source), table(rows, source))
 
 
 @html.register

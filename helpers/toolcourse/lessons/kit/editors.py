@@ -1,13 +1,12 @@
 """The base of the editors, in which a learner writes their own words and measures them."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from toolcourse.base import Json
 from toolcourse.client.fanout import raise_if_stopped
 from toolcourse.client.model import Model
 from toolcourse.evals.comparison import Comparison
-from toolcourse.evals.selection import measure
+from toolcourse.evals.selection import Side, measure, measure_each
 from toolcourse.lessons.kit import progress
 from toolcourse.lessons.kit.banner import caption
 from toolcourse.lessons.kit.drafts import Drafts
@@ -83,16 +82,18 @@ class Baseline:
     """The tools before any edit, measured once for each model. A measurement with errors is not kept."""
 
     def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
-        self._model, self._tools = model, tools
-        self._measure = partial(measure, model, requests=requests)
+        self._model, self._tools, self._requests = model, tools, requests
         # Recordings are free to read, and spare the local model a run after a switch.
-        self._before = {} if model.live else {model.name: self._measure(tools)}
+        self._before = {} if model.live else {model.name: measure(model, tools, requests)}
 
     def against(self, edited: Sequence[Json]) -> Comparison:
-        before = self._before.get(self._model.name) or self._measure(self._tools)
+        name, sides = self._model.name, [Side(tools, self._requests) for tools in (self._tools, edited)]
+        if name in self._before:
+            return Comparison(self._before[name], *measure_each(self._model, sides[1:]))
+        before, after = measure_each(self._model, sides)
         if not before.errors:
-            self._before[before.source.model] = before
-        return Comparison(before, self._measure(edited))
+            self._before[name] = before
+        return Comparison(before, after)
 
 
 def tick(present: bool) -> object:

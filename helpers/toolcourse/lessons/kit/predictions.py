@@ -7,7 +7,7 @@ import ipywidgets as w
 from IPython.display import display
 from markupsafe import Markup
 
-from toolcourse.evals.stats import Rate
+from toolcourse.evals.stats import Rate, percent
 from toolcourse.lessons.kit import live, progress
 from toolcourse.lessons.kit.explorer import control
 from toolcourse.lessons.kit.widgets import Lab, Panel, row
@@ -54,12 +54,12 @@ class Prediction(Lab):
         return live.refresh()
 
     def _guess(self) -> str:
-        return "" if self.saved is None else f"You predicted: {_spoken(self.saved)}."
+        return "" if self.saved is None else f"You predicted: {self.saved}{'' if self.options else '%'}."
 
     def beside(self, result: float | Rate | str) -> View:
         """`result` is a rate from 0 to 1, or the option that came true."""
-        value = (result.value if result.n else "no cases") if isinstance(result, Rate) else result
-        outcome = _spoken(value if isinstance(value, str) else round(100 * value))
+        rated = result.percent if isinstance(result, Rate) else result
+        outcome = rated if isinstance(rated, str) else percent(rated)
         guess = live.slot(self._name, lambda: self._guess() or small("No prediction was locked in."))
         return card(self.question, guess, f"The result: {outcome}.")
 
@@ -77,7 +77,3 @@ class Prediction(Lab):
 def predict(key: str, question: str, options: Sequence[str] | None = None) -> Prediction:
     """A percentage, or one of `options`. The same `key` in another notebook finds the same guess."""
     return Prediction(key, question, options)
-
-
-def _spoken(value: int | str) -> str:
-    return value if isinstance(value, str) else f"{value}%"

@@ -9,7 +9,7 @@ from toolcourse.client.model import Model
 
 
 def connect(backend: str | None = None, **settings: Any) -> Model:
-    """A model on the chosen back end. Other settings: model, cassettes, resume, max_cost, max_tokens, base_url.
+    """A model on the chosen back end. The other settings are those of `client.model.connect`.
 
     A kernel gets the same one each time, so Run All neither undoes a `switch` nor refills the spending cap.
     """

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from toolcourse.base import Source
-from toolcourse.evals.stats import Rate
+from toolcourse.evals.stats import Rate, percent
 from toolcourse.views.palette import BAD, GOOD, HONEST, INK, MEANINGS, NEUTRAL, OTHER, WARN
 from toolcourse.views.plots.figure import Plot, canvas, first_rows, wrapped
 
@@ -45,7 +45,7 @@ def rates(
             axes.plot(
                 rate.interval, (y, y), color=INK, marker="|", markersize=9, linewidth=1.4, clip_on=False
             )
-            _beside(axes, f" {rate.value:.0%}  ({rate.fraction})" if rate.n else " no cases", 1, y)
+            _beside(axes, f" {rate.brief}" if rate.n else " no cases", 1, y)
         for label, at in (marks or {}).items():
             axes.axvline(at, color=INK, linestyle=":", linewidth=1.2)
             axes.text(at, -0.65, label, ha="center", va="bottom", fontsize=10)
@@ -53,7 +53,7 @@ def rates(
         axes.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
         axes.set(xlim=(0, 1), xlabel=f"{axis}, with its 95% interval")
         lines = [f"{label}: {rate}" for label, rate in values.items()]
-        return drawn.finish(lines + [f"{label}: {at:.0%}" for label, at in (marks or {}).items()])
+        return drawn.finish(lines + [f"{label}: {percent(at)}" for label, at in (marks or {}).items()])
 
 
 def bars(

@@ -1,7 +1,9 @@
 """Pictures of a measurement: the confusion matrix, and every request before and after."""
 
+from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.comparison import Comparison
 from toolcourse.evals.measurement import Measurement
+from toolcourse.evals.report import Report
 from toolcourse.toolsets.requests import NONE
 from toolcourse.views.markup import encodable
 from toolcourse.views.palette import BAD, GOOD, INK, MEANINGS, WARN
@@ -53,13 +55,19 @@ def confusion(measurement: Measurement, title: str | None = None) -> Plot:
         return drawn.finish([f"expected {e}, called {c}: {n}" for (e, c), n in sorted(counts.items())])
 
 
+def _mark(side: Report, row: Attempt) -> str:
+    if isinstance(side, Measurement) or row.error:
+        return row.outcome.replace("_", " ")
+    return "" if row.score is None else "passed" if row.score == (not side.lower_is_better) else "failed"
+
+
 def before_and_after(comparison: Comparison, names: tuple[str, str] = ("Before", "After")) -> Plot:
     """A mark for every call on each side, so that each fixed and broken request can be seen."""
-    shapes = {"hit": "o", "wrong tool": "X", "no call": "s", "error": "d"}
+    shapes = {"hit": "o", "wrong tool": "X", "no call": "s", "passed": "o", "failed": "X", "error": "d"}
     requests = comparison.after.requests
-    before, after = comparison.hit_rates
+    before, after = (rate.percent for rate in comparison.rates)
     title = (
-        f"From {before:.0%} to {after:.0%}: {len(comparison.fixed)} of {len(requests)} requests fixed, "
+        f"From {before} to {after}: {len(comparison.fixed)} of {len(requests)} requests fixed, "
         f"{len(comparison.broken)} broken"
     )
     if len(requests) > MOST_ROWS:
@@ -72,7 +80,7 @@ def before_and_after(comparison: Comparison, names: tuple[str, str] = ("Before",
         points: dict[str, list[tuple[float, float]]] = {}
         for x, side in enumerate((comparison.before, comparison.after)):
             for index, y in place.items():
-                outcomes = [row.outcome.replace("_", " ") for row in side.rows if row.index == index]
+                outcomes = [_mark(side, row) for row in side.rows if row.index == index]
                 for n, outcome in enumerate(outcomes):
                     shift = (n - (len(outcomes) - 1) / 2) * 0.45 / len(outcomes)
                     points.setdefault(outcome, []).append((x + shift, y))
@@ -87,7 +95,7 @@ def before_and_after(comparison: Comparison, names: tuple[str, str] = ("Before",
             axes.axhspan(y - 0.48, y + 0.48, color=BAD, alpha=0.18, lw=0, zorder=0)
             axes.text(0.5, y, "broken", ha="center", va="center", fontsize=10, fontweight="bold")
             axes.get_yticklabels()[y].set(color=BAD, fontweight="bold")
-        axes.set_xticks([0, 1], [f"{names[0]}\n{before:.0%}", f"{names[1]}\n{after:.0%}"], fontweight="bold")
+        axes.set_xticks([0, 1], [f"{names[0]}\n{before}", f"{names[1]}\n{after}"], fontweight="bold")
         axes.set(xlim=(-0.5, 1.5), ylim=(len(texts) - 0.4, -0.7))
         axes.xaxis.tick_top()
         axes.spines[:].set_visible(False)
