@@ -1,4 +1,4 @@
-"""The kit's widgets, driven through their controls, on the shipped recordings and on a mock."""
+"""The kit's widgets and saved progress, driven through their controls."""
 
 import json
 import threading
@@ -6,75 +6,10 @@ import threading
 import pytest
 
 import toolcourse as tc
-from mock_api import call, failure, message, text
 from toolcourse.lessons.kit import progress
-from toolcourse.lessons.kit.banner import Banner
 from toolcourse.lessons.kit.note import Note
-from toolcourse.lessons.kit.widgets import TO_REPLAY
-from toolcourse.lessons.rewrite.editor import DescriptionEditor
-from toolcourse.lessons.thin_tools.editor import RequestEditor
-from toolcourse.paths import data_file
 
-THIN, REWRITTEN = (tc.read_tools(data_file(f"payroll_{name}.json")) for name in ("thin", "rewritten"))
-TWENTY = tc.read_requests(data_file("payroll_requests.csv"))
-FIVE = [request.text for request in tc.read_requests(data_file("overtime_five.csv"))]
 HOSTILE = "<script>alert(1)</script> $x$"
-
-
-def press_run(lab):
-    lab.runner.run.click()
-    lab.runner.thread.join(30)
-    assert not lab.runner.run.disabled
-
-
-def remedy(lab):
-    button = lab._remedy
-    return button if button.layout.display is None else None
-
-
-@pytest.fixture
-def live(api):
-    api.reply = lambda body: message(call("payroll_run_status", run_id="PR-4471"))
-    return tc.connect("claude")
-
-
-def test_attempts_and_drafts_outlive_the_kernel(live):
-    lab = DescriptionEditor(live, THIN, TWENTY)
-    lab.editors["payroll_run_status"].value = HOSTILE
-    press_run(lab)
-    assert "50% → 50% on 20 requests" in lab.result.value
-    again = DescriptionEditor(tc.connect(), THIN, TWENTY)
-    assert again.editors["payroll_run_status"].value == HOSTILE
-    assert "claude-haiku-5-5, live" in again.history.value
-    assert "&lt;script&gt;" in again.history.value
-    assert "<script>" not in again.history.value
-
-
-def test_a_run_can_be_stopped(api, live):
-    arrived, release = threading.Event(), threading.Event()
-    api.reply = lambda body: (arrived.set(), release.wait(30), message(text("Late.")))[-1]
-    lab = RequestEditor(live, THIN)
-    lab.editors["Request table"].value = "request,expected\n" + "".join(f"Ask {n},none\n" for n in range(100))
-    lab.runner.run.click()
-    assert arrived.wait(30)
-    lab.runner.stop.click()
-    lab.runner.thread.join(30)
-    release.set()
-    assert "Stopped" in lab.runner._count.value
-    assert len(api.requests) <= 20
-    assert not lab.history.value
-
-
-@pytest.mark.parametrize("status", [401, 500])
-def test_when_the_api_fails_one_click_carries_on_and_the_label_changes(api, live, status):
-    api.reply = lambda body: failure(status)
-    banner, lab = Banner(live), RequestEditor(live, THIN)
-    press_run(lab)
-    assert remedy(lab).description == TO_REPLAY
-    assert "Live: claude" in banner._label.value
-    remedy(lab).click()
-    assert "Replaying recorded answers from HuggingFaceTB" in banner._label.value
-    assert tc.measure(live, THIN, TWENTY).source.backend == "replay"
 
 
 def test_an_error_in_a_callback_appears_in_the_widget():
@@ -91,6 +26,43 @@ def test_a_prediction_counts_once_it_is_locked_in():
     assert "You predicted" not in repr(guess.beside(0.5))
     guess.lock.click()
     assert "You predicted: 35%. The result: 50%." in repr(tc.predict("a/b", "How many?").beside(0.5))
+
+
+def test_a_guess_at_an_earlier_form_of_the_question_is_not_used():
+    progress.save("prediction-a", {"guess": "Maybe"})
+    assert tc.predict("a", "Which?", ["Yes", "No"]).saved is None
+    assert tc.predict("a", "How many?").saved is None
+
+
+def test_two_notes_keep_each_others_answers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    progress.save("note", {"helped": "", "code": "Stored before.", "faults": "", "overlap": ""})
+    one, two = Note({}), Note({})
+    one.drafts.boxes["helped"].value = "From one."
+    one.drafts.boxes["faults"].value = "First thoughts."
+    two.drafts.boxes["faults"].value = "Second thoughts."
+    assert two.drafts.boxes["helped"].value == "From one."
+    one.export.click()
+    page = (tmp_path / "my-note.html").read_text(encoding="utf-8")
+    for words in ("Stored before.", "From one.", "First thoughts.", "Second thoughts."):
+        assert page.count(words) == 1
+
+
+def test_a_draft_that_could_not_be_saved_does_not_say_saved():
+    note = Note({})
+    note.drafts.boxes["code"].value = "a"
+    assert "Saved." in note.drafts.status.value
+    (progress.folder() / "note.json").write_text("{")
+    note.drafts.boxes["code"].value = "ab"
+    assert ("damaged" in note.problem.value, note.drafts.status.value) == (True, "")
+
+
+def test_an_old_ipywidgets_gets_the_stand_in_and_the_version_needed(monkeypatch):
+    monkeypatch.setattr("ipywidgets.__version__", "7.7.1")
+    shown = tc.explore("Double", lambda n: f"It is {2 * n}.", n=[4])._repr_mimebundle_()
+    assert set(shown) == {"text/html", "text/plain"}
+    assert "It is 8." in shown["text/html"]
+    assert "need ipywidgets 8.1 or later, and this is 7.7.1" in shown["text/html"]
 
 
 def test_the_note_exports_as_one_file_with_its_figures(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from typing import Any
 
 from IPython.display import display
 
-from toolcourse.base import NOTICE
+from toolcourse.base import Json
 from toolcourse.client.errors import BackendError
 from toolcourse.client.events import Event, Failed, Heard, Notice, Silent
 from toolcourse.client.model import Model
@@ -15,6 +15,7 @@ from toolcourse.lessons.kit.widgets import advice, shown
 from toolcourse.views.markup import View, fill, html, small, stack
 
 show: Any = display
+RELAYED = {"toolcourse.notice": True}  # the runner passes such an output's text on to the terminal
 
 
 class Narrator:
@@ -46,10 +47,10 @@ class Narrator:
             self._failure = event.error
         elif isinstance(event, Silent):
             self._waiting.append(WayOut(model, event.text, "Wait, or take one of these ways out."))
-            show(self._waiting[-1], metadata={NOTICE: event.text})
+            _announce(self._waiting[-1]._repr_mimebundle_(), event)
         elif isinstance(event, Notice):
             line = View(fill('<div class="tc-notice">{}</div>', small(event.text)))
-            show(line, metadata={NOTICE: event.text})
+            _announce({"text/html": line._repr_html_()}, event)
         return True
 
     def _after_cell(self, result: Any) -> None:
@@ -58,6 +59,10 @@ class Narrator:
             show(WayOut(model, advice(error, model)))
         elif failure:
             show(WayOut(model, f"This cell's result is incomplete. {failure}", advice(failure, model)))
+
+
+def _announce(bundle: Json, notice: Notice) -> None:
+    show(bundle | {"text/plain": notice.text}, raw=True, metadata=RELAYED)
 
 
 _narrator = cache(Narrator)
