@@ -7,7 +7,7 @@ from IPython.display import display
 
 from toolcourse.base import Json
 from toolcourse.client.errors import BackendError
-from toolcourse.client.events import Event, Failed, Heard, Notice, Silent
+from toolcourse.client.events import Event, Heard, Notice, Silent
 from toolcourse.client.model import Model
 from toolcourse.lessons.kit.banner import Banner, WayOut
 from toolcourse.lessons.kit.running import in_a_lab
@@ -43,9 +43,7 @@ class Narrator:
                 shown(self._waiting.pop().widget, False)
         if in_a_lab():
             return False
-        if isinstance(event, Failed):
-            self._failure = event.error
-        elif isinstance(event, Silent):
+        if isinstance(event, Silent):
             self._waiting.append(WayOut(model, event.text, "Wait, or take one of these ways out."))
             _announce(self._waiting[-1]._repr_mimebundle_(), event)
         elif isinstance(event, Notice):
