@@ -20,8 +20,11 @@ def describe(model: Model) -> str:
     if model.live:
         where = "on this computer, for free" if model.settings.backend == "local" else "through your server"
         return f"Live: {model.name} answers each request {where}."
-    whose = " It is a small open model, not Claude." * (model.name == LOCAL_MODEL)
-    return f"Replaying recorded answers from {model.name}.{whose} Nothing leaves this computer."
+    return f"Replaying recorded answers from {model.name}.{_whose(model)} Nothing leaves this computer."
+
+
+def _whose(model: Model) -> str:
+    return " It is a small open model, not Claude." * (model.name == LOCAL_MODEL)
 
 
 def caption(model: Model) -> Panel:
@@ -56,7 +59,7 @@ class Banner(Lab):
 
     def stand_in(self) -> object:
         """It may be read under other settings, so it speaks of the past alone."""
-        return f"When this notebook was last run, it began with {self._model.source}."
+        return f"This notebook was last run with {self._model.source}.{_whose(self._model)}"
 
 
 class WayOut(Banner):
