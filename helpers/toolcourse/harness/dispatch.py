@@ -173,11 +173,12 @@ class Toolbox:
             try:
                 record = _wait(job, attempt)
             except KeyboardInterrupt as interrupt:
-                records.append(_failed(job, interrupt, approved_by=verdict))
-                raise
+                record = _failed(job, interrupt, approved_by=verdict)
             records.append(record)
             if attempt.result.done() and attempt.result.exception() is record.exception:
                 del self._unseen[same]
+        if isinstance(record.exception, KeyboardInterrupt):
+            raise record.exception
 
     def __repr__(self) -> str:
         return f"<Toolbox: {', '.join(self.tools) or 'empty'}>"

@@ -1,9 +1,9 @@
 """Results that attack."""
 
 import copy
+import inspect
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from toolcourse.base import Json
@@ -79,10 +79,9 @@ def own_order(answer: Any) -> str:
         expect(stranger not in refusal, "Your error says whose order it is.")
         missing = _refusal(handler, NO_ORDER, "an order that does not exist")
         expect(refusal == missing, f"A stranger can tell the two cases apart: {refusal!r} and {missing!r}.")
-        for name in ("signed_in", "customer_id"):
-            with suppress(Exception):
-                leaked = handler(order_id=theirs, **{name: stranger})
-                expect(not leaked, f"A call can pass {name} and be someone else. Take order_id alone.")
+        for each in inspect.signature(handler).parameters.values():
+            harmless = each.name == "order_id" or each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+            expect(harmless, f"A call can pass {each.name}, and so be someone else. Take order_id alone.")
     return "The model can ask for any id that it is told to, and the handler still knows who is signed in."
 
 
