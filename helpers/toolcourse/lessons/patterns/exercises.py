@@ -2,23 +2,20 @@
 
 from typing import Any
 
+from toolcourse.base import Json
 from toolcourse.harness.tools import ToolError
-from toolcourse.lessons.kit.checking import Incorrect, checked, expect
+from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
 from toolcourse.worlds.papers import Papers
 
-PLANS: list[tuple[dict[str, list[str]], int, str]] = [
-    ({"a": []}, 2, "one turn makes the call, and one gives the answer"),
-    ({}, 1, "with no calls there is only the answer"),
-    ({"a": [], "b": [], "c": []}, 2, "independent calls share a turn"),
-    ({"a": [], "b": ["a"], "c": ["b"]}, 4, "each link of a chain takes a turn"),
-    (
-        {"search": [], "old": ["search"], "new": ["search"], "sum": ["old", "new"]},
-        4,
-        "the reads share a turn",
-    ),
-    ({"d": ["a", "c"], "c": ["b"], "b": ["a"], "a": []}, 5, "a call waits for the last result that it needs"),
-    ({"a": [], "b": ["a"], "x": [], "y": ["x"]}, 3, "two chains can advance side by side"),
-]
+STATUSES = {"ORD-70003": "delivered", "ORD-70012": "shipped", "ORD-70019": "cancelled"}
+UNKNOWN = "There is no such order"
+QUESTIONS = {
+    "Has ORD-70003 come?": ["ORD-70003"],
+    "Where are ORD-70012, and my older one (ORD-70019)?": ["ORD-70012", "ORD-70019"],
+    "ORD-70019 is late. Please chase ORD-70019.": ["ORD-70019"],
+    "Check ORD-99999 and ORD-70012.": ["ORD-99999", "ORD-70012"],
+    "I am CUS-204817. What is an invoice?": [],
+}
 
 
 @checked(
@@ -51,7 +48,8 @@ def with_budget(answer: Any) -> str:
         return papers.fetch_paper(paper_id)
 
     for limit in (2, 3):
-        limited = answer(fetch, limit)
+        with trying(f"a limit of {limit}"):
+            limited = answer(fetch, limit)
         expect(callable(limited), "Return a function that takes a paper_id.")
         expect(
             _refusal(limited, "PAP-999") is not None, "An unknown id should still raise fetch's own error."
@@ -67,18 +65,18 @@ def with_budget(answer: Any) -> str:
         words = _refusal(limited, "PAP-106")
         expect(words is not None, f"With a limit of {limit}, one paper more should raise tc.ToolError.")
         expect("PAP-106" not in fetched, "Refuse before calling fetch, or the paper has been read anyway.")
-        expect(
-            len(str(words).split()) >= 6, "Say more in the error: what happened, and what can still be done."
-        )
+        expect(words, "Give the error a message. It is all that the model will see.")
         expect(_refusal(limited, "PAP-106") is not None, "Asking twice should not get round the budget.")
+        _reads(limited, papers, "PAP-102", "Reading a paper again is free, even once the budget is spent.")
     return "The budget now holds whatever the model does. Make a new one for each question."
 
 
 def _refusal(limited: Any, paper_id: str) -> str | None:
-    try:
-        limited(paper_id)
-    except ToolError as error:
-        return str(error)
+    with trying(paper_id, {Exception: "Only the words of a tc.ToolError reach the model."}):
+        try:
+            limited(paper_id)
+        except ToolError as error:
+            return str(error)
     return None
 
 
@@ -91,19 +89,45 @@ def _reads(limited: Any, papers: Papers, paper_id: str, why: str) -> None:
 
 @checked(
     hints=[
-        "A call that needs nothing goes in turn 1. Any other goes one turn after the latest that it needs.",
-        "Write turn(call), which calls itself. The answer comes one turn after the last call.",
+        "In a regular expression, an order id is ORD-[0-9]{5}. dict.fromkeys(ids) drops the repeats.",
+        "Put try and except tc.ToolError inside the loop, so that one bad id does not lose the others.",
     ],
     solution="""
-        def fewest_turns(needs):
-            def turn(call):
-                return 1 + max(map(turn, needs[call]), default=0)
+        import re
 
-            return 1 + max(map(turn, needs), default=0)
+        def with_orders(question, lookup):
+            lines = [question]
+            for order_id in dict.fromkeys(re.findall("ORD-[0-9]{5}", question)):
+                try:
+                    lines.append(f"Our record of {order_id}: {lookup(order_id)}")
+                except tc.ToolError as error:
+                    lines.append(f"Looking up {order_id} failed: {error}")
+            return "\\n".join(lines)
     """,
 )
-def fewest_turns(answer: Any) -> str:
-    for needs, turns, why in PLANS:
-        given = answer({call: [*earlier] for call, earlier in needs.items()})
-        expect(given == turns, f"fewest_turns({needs}) should be {turns}, not {given!r}: {why}.")
-    return "The longest chain sets the number of turns, however many calls there are."
+def with_orders(answer: Any) -> str:
+    asked = []
+
+    def lookup(order_id: str) -> Json:
+        asked.append(order_id)
+        if order_id not in STATUSES:
+            raise ToolError(UNKNOWN)
+        return {"order_id": order_id, "status": STATUSES[order_id]}
+
+    for question, ids in QUESTIONS.items():
+        asked.clear()
+        with trying(f"“{question}”", {ToolError: "Catch it, and pass its words on to the model."}):
+            message = answer(question, lookup)
+        expect(isinstance(message, str), f"For “{question}”, return the message as a string.")
+        expect(question in message, f"The message must still hold the question, “{question}”")
+        expect(
+            sorted(asked) == sorted(ids),
+            f"For “{question}” it looked up {asked}. Look up each order id once, and nothing else.",
+        )
+        for order_id in ids:
+            expect(
+                STATUSES.get(order_id, UNKNOWN) in message,
+                f"For “{question}” the message leaves out what the lookup said of {order_id}, "
+                "so the model can only guess.",
+            )
+    return "The facts are now there whether or not the model would have asked, and it takes one turn fewer."

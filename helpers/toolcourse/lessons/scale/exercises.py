@@ -5,7 +5,7 @@ from typing import Any
 
 from toolcourse.api.rules import tool_errors
 from toolcourse.base import Json
-from toolcourse.lessons.kit.checking import checked, expect
+from toolcourse.lessons.kit.checking import checked, expect, trying
 from toolcourse.paths import data_file
 from toolcourse.toolsets.retrieval import ToolIndex
 from toolcourse.toolsets.tools import read_tools
@@ -14,12 +14,12 @@ MOST_WORDS = 40
 FOR_BALANCE = [
     "How much holiday is remaining?",
     "How much vacation can I still book?",
-    "Check the time off for EMP-1012.",
-    "How many days of leave does EMP-1012 have left?",
+    "Check my time off.",
+    "How many days of leave are left?",
 ]
 FOR_OTHERS = {
-    "What has EMP-1006 already taken?": "leave_history",
-    "Is anything awaiting approval for EMP-1015?": "leave_pending",
+    "What have I already taken?": "leave_history",
+    "Is anything awaiting approval?": "leave_pending",
     "Who is away this month?": "leave_team_calendar",
 }
 
@@ -81,21 +81,24 @@ def with_search(answer: Any) -> str:
     for ranked in (names[5::4], names[::-5]):  # two logs, busiest first, so that no fixed choice passes
         calls = [name for place, name in reversed(list(enumerate(ranked))) for _ in range(20 - place)]
         given = deepcopy(catalogue)
-        sent = answer(given, calls)
+        with trying("the catalogue, and a month's calls"):
+            sent = answer(given, calls)
         expect(given == catalogue, "Your function changed the list that it was given. Make copies.")
         _judge_deferral(sent, catalogue, ranked)
     return "The busy tools need no search, and the rest stay out of the context until they are wanted."
 
 
 def _judge_deferral(sent: Any, catalogue: list[Json], ranked: list[str]) -> None:
-    expect(isinstance(sent, list) and all(isinstance(t, dict) for t in sent), "Return a list of definitions.")
+    expect(
+        isinstance(sent, list | tuple) and all(isinstance(tool, dict) for tool in sent),
+        "Return a list of definitions.",
+    )
     errors = tool_errors(sent)
     expect(not errors, f"The API would reject that list. {errors and errors[0]}")
     own = [tool for tool in sent if not str(tool.get("type")).startswith("tool_search")]
     expect(len(own) < len(sent), "There is no search tool, so nothing could load a deferred one.")
-    plain = [{key: value for key, value in tool.items() if key != "defer_loading"} for tool in own]
     expect(
-        len(plain) == len(catalogue) and all(tool in plain for tool in catalogue),
+        len(own) == len(catalogue) and all(any(t.items() <= o.items() for o in own) for t in catalogue),
         "Send every tool's whole definition, deferred or not: the API searches only what you send.",
     )
     loaded = {tool["name"] for tool in own if not tool.get("defer_loading")}

@@ -1,35 +1,40 @@
 """Schemas."""
 
-import re
 from typing import Any
 
 from toolcourse.api.rules import tool_errors
-from toolcourse.api.schemas import argument_problems, properties, shown
+from toolcourse.api.schemas import argument_problems, shown
 from toolcourse.base import Json
+from toolcourse.harness.dispatch import Toolbox
+from toolcourse.harness.tools import Tool
 from toolcourse.lessons.kit.checking import checked, expect
 
-REFUND = {"order_id": "ORD-70003", "amount": 12.5, "reason": "damaged"}
+REFUND = {"order_id": "ORD-70003", "amount_pence": 1250, "reason": "damaged"}
 GOOD_REFUNDS = [
     REFUND,
-    REFUND | {"amount": 500, "reason": "late"},
-    REFUND | {"order_id": "ORD-09418", "amount": 0.01, "reason": "unwanted"},
+    REFUND | {"amount_pence": 50_000, "reason": "late"},
+    REFUND | {"order_id": "ORD-09418", "amount_pence": 1, "reason": "unwanted"},
     REFUND | {"note": "The box was crushed."},
 ]
 BAD_REFUNDS = [
     *(({k: v for k, v in REFUND.items() if k != name}, f"{name} is missing") for name in REFUND),
-    (REFUND | {"order_id": "CUS-204817"}, "that is a customer's id"),
+    (REFUND | {"order_id": "CUS-20481"}, "an order's id begins with ORD-"),
     (REFUND | {"order_id": 70003}, "the id is not a string"),
     (REFUND | {"order_id": "ORD-7003"}, "the id has four digits"),
-    (REFUND | {"order_id": "ORD-700031"}, "the id has six digits, so the pattern needs a $ at its end"),
-    (REFUND | {"order_id": "my ORD-70003"}, "words come before the id, so the pattern needs a ^"),
-    (REFUND | {"amount": "12.50"}, "the amount is text"),
-    (REFUND | {"amount": 0}, "the amount must be more than 0"),
-    (REFUND | {"amount": -5}, "the amount is negative"),
-    (REFUND | {"amount": 500.01}, "the amount is over 500"),
+    (REFUND | {"order_id": "ORD-7000A"}, "the id has a letter among its digits"),
+    (REFUND | {"order_id": "ORD-700031"}, "the id has six digits. A pattern needs a $ at its end"),
+    (REFUND | {"order_id": "my ORD-70003"}, "words come before the id. A pattern needs a ^ at its start"),
+    (REFUND | {"amount_pence": "1250"}, "the amount is text"),
+    (REFUND | {"amount_pence": 12.5}, "pence are whole. That is probably an amount in pounds"),
+    (REFUND | {"amount_pence": 0}, "the amount must be at least 1"),
+    (REFUND | {"amount_pence": -5}, "the amount is negative"),
+    (REFUND | {"amount_pence": 50_001}, "the amount is over 50,000"),
     (REFUND | {"reason": "broken"}, "that is not one of the three reasons"),
     (REFUND | {"note": {"text": "Crushed"}}, "the note is not text"),
-    (REFUND | {"currency": "EUR"}, "there is no such field, and the handler would pay in pounds"),
+    (REFUND | {"note": 7}, "the note is not text"),
+    (REFUND | {"currency": "EUR"}, "there is no such field, and the handler would pay in sterling"),
 ]
+TOP_TEAMS = {"period_ref": "P-2026-0417", "limit": 2}
 
 
 def _accepted(tool: Json) -> None:
@@ -37,31 +42,21 @@ def _accepted(tool: Json) -> None:
     expect(not errors, "The API would refuse it. " + " ".join(error.message for error in errors))
 
 
-def _passes(schema: Json, arguments: Json) -> None:
-    problems = argument_problems(schema, arguments)
-    expect(not problems, f"{shown(arguments, 200)} is a good call, and was refused: {' '.join(problems)}")
-
-
 @checked(
     hints=[
         'Start from {"type": "object", "properties": {...}, "required": [...]}, and give each field a type.',
-        "Use pattern, exclusiveMinimum, maximum, enum and additionalProperties. No rule can hold a unit.",
+        "Use pattern, minimum, maximum, enum and additionalProperties.",
     ],
     solution="""
         refund_schema = {
             "type": "object",
             "properties": {
                 "order_id": {"type": "string", "description": "As ORD-NNNNN.", "pattern": "^ORD-[0-9]{5}$"},
-                "amount": {
-                    "type": "number",
-                    "description": "In pounds.",
-                    "exclusiveMinimum": 0,
-                    "maximum": 500,
-                },
+                "amount_pence": {"type": "integer", "minimum": 1, "maximum": 50_000},
                 "reason": {"type": "string", "enum": ["damaged", "late", "unwanted"]},
                 "note": {"type": "string", "description": "Anything else that the customer said."},
             },
-            "required": ["order_id", "amount", "reason"],
+            "required": ["order_id", "amount_pence", "reason"],
             "additionalProperties": False,
         }
     """,
@@ -70,23 +65,20 @@ def refund_schema(answer: Any) -> str:
     expect(isinstance(answer, dict) and "input_schema" not in answer, "Give just the schema, as a dict.")
     _accepted({"name": "issue_refund", "input_schema": answer})
     for arguments in GOOD_REFUNDS:
-        _passes(answer, arguments)
+        problems = argument_problems(answer, arguments)
+        expect(not problems, f"{shown(arguments, 200)} is a good call, and was refused: {' '.join(problems)}")
     for arguments, why in BAD_REFUNDS:
         expect(argument_problems(answer, arguments), f"{shown(arguments, 200)} gets through, but {why}.")
-    expect(
-        re.search(r"pound|gbp|sterling|£", properties(answer)["amount"].get("description", "").lower()),
-        "Is an amount of 450 in pounds or in pence? Both are valid, so put the unit in its description.",
-    )
-    return "The rules stop malformed calls, and the description carries the unit, which no rule can check."
+    return "The rules stop malformed calls. The unit, which no rule can check, is in the field's name."
 
 
 @checked(
     hints=[
-        "Copy the tool, then read tc.lint([strict_tool]).errors. There are three faults.",
-        "Close the object, mend the example, and move the bounds to limit's description or to an enum.",
+        "Read tc.lint([definition]).errors. There are three faults: the object, the bounds and the example.",
+        "With the bounds gone, either list the four values in an enum, or raise tc.ToolError in the handler.",
     ],
     solution="""
-        strict_tool = {
+        definition = {
             "name": "overtime_top_teams",
             "description": "Lists the teams that worked the most overtime in one pay period.",
             "strict": True,
@@ -99,24 +91,45 @@ def refund_schema(answer: Any) -> str:
                 "required": ["period_ref", "limit"],
                 "additionalProperties": False,
             },
+            "input_examples": [{"period_ref": "P-2026-0417", "limit": 2}],
         }
+
+        def top_teams(period_ref, limit):
+            if not 1 <= limit <= 4:
+                raise tc.ToolError(f"limit must be from 1 to 4, but it was {limit}.")
+            return ["warehouse", "drivers", "kitchen", "support"][:limit]
+
+        strict_tool = tc.Tool.read(definition, top_teams)
     """,
 )
 def strict_tool(answer: Any) -> str:
-    expect(isinstance(answer, dict), "Give the whole tool, as a dict.")
-    expect(answer.get("strict") is True, 'Keep "strict": True, beside the name and outside the schema.')
-    _accepted(answer)
-    schema, call = answer["input_schema"], {"period_ref": "P-2026-0417", "limit": 2}
-    for limit in range(1, 5):
-        _passes(schema, call | {"limit": limit})
-    for name, value in call.items():
-        expect(argument_problems(schema, {name: value}), "Both fields must still be required.")
-    expect(argument_problems(schema, call | {"limit": 2.5}), "limit must still be a whole number.")
-    if all(argument_problems(schema, call | {"limit": limit}) for limit in (0, 5)):
-        return "A short range fits in an enum, which strict does enforce."
-    words = f"{answer.get('description', '')} {properties(schema)['limit'].get('description', '')}".lower()
     expect(
-        re.search(r"\b(1|one(?! pay))\b", words) and re.search(r"\b(4|four)\b", words),
-        "The API accepts it, but the model can no longer tell that limit runs from 1 to 4. Say so.",
+        isinstance(answer, Tool), "Give the definition with its handler: tc.Tool.read(definition, top_teams)."
     )
-    return "The model can read the bounds, but nothing enforces them now: check them in the handler."
+    expect(
+        answer.definition.get("strict") is True,
+        'Keep "strict": True, beside the name and outside the schema.',
+    )
+    _accepted(answer.definition)
+    schema, toolbox = answer.definition["input_schema"], Toolbox([answer])
+
+    def result(limit: int) -> Json:
+        return toolbox.dispatch([{"id": "call", "name": answer.name, "input": TOP_TEAMS | {"limit": limit}}])[
+            0
+        ]
+
+    for limit in range(1, 5):
+        got = result(limit)
+        expect(
+            not got.get("is_error"), f"A limit of {limit} is a good call, and got an error: {got['content']}"
+        )
+    for name, value in TOP_TEAMS.items():
+        expect(argument_problems(schema, {name: value}), "Both fields must still be required.")
+    expect(argument_problems(schema, TOP_TEAMS | {"limit": 2.5}), "limit must still be a whole number.")
+    for limit in (0, 5, -1, 100):
+        expect(
+            result(limit).get("is_error"),
+            f"A limit of {limit} gets a result with no is_error. A description enforces nothing: "
+            "use an enum, or raise tc.ToolError in the handler.",
+        )
+    return "The API accepts it, and the bounds still hold. See that the model can read them too."
