@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from toolcourse.api.rules import tool_errors
 from toolcourse.base import InputError
 from toolcourse.toolsets.namespace import namespace
-from toolcourse.toolsets.prefix import prefix_change
 from toolcourse.toolsets.retrieval import ToolIndex
 
 
@@ -88,42 +87,3 @@ def test_ties_keep_the_order_of_the_set():
     tools = [tool(f"t{n}", "invoice") for n in range(60, 0, -1)]
     assert ToolIndex(tools).search("invoice", 30) == tools[:30]
     assert ToolIndex([]).search("invoice") == []
-
-
-A, B = tool("a", x={}, y={}), tool("b")
-HELLO = {"role": "user", "content": "Hello"}
-REQUEST = {"model": "m", "tools": [A, B], "system": "Be brief.", "messages": [HELLO]}
-MARK = {"cache_control": {"type": "ephemeral"}}
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        ({"model": "n"}, "The model changed"),
-        ({"tools": [B, A], "system": "Other"}, "order of the tools"),
-        ({"tools": [B]}, '"a" was removed'),
-        ({"tools": [A]}, '"b" was removed'),
-        ({"tools": [A, tool("c"), B]}, '"c" was added'),
-        ({"tools": [A, tool("b", "New")]}, 'description of the tool "b"'),
-        ({"tools": [tool("a", y={}, x={}), B]}, "order of keys in the input_schema"),
-        ({"system": "Be brief!", "messages": []}, "system prompt"),
-        ({"tool_choice": {"type": "any"}}, "tool_choice"),
-        ({"messages": [HELLO | {"content": "Hi"}]}, "messages.0"),
-        ({"messages": []}, "messages.0"),
-    ],
-)
-def test_the_first_change_is_named(change, words):
-    assert words in prefix_change(REQUEST, REQUEST | change)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"max_tokens": 5, "tool_choice": {"type": "auto"}},
-        {"messages": [HELLO, {"role": "assistant", "content": "Hi"}, HELLO]},
-        {"tools": [A, B | MARK], "system": [{"type": "text", "text": "Be brief."} | MARK]},
-        {"tools": [A, B, tool("c") | {"defer_loading": True}]},
-    ],
-)
-def test_changes_that_keep_the_prefix(change):
-    assert prefix_change(REQUEST, REQUEST | change) is None

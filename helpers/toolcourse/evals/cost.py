@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 Cache = Literal["5m", "1h"]
 
-# Tokens. Haiku 5.5's figure is a third party's report.
-SHORTEST_CACHED = {"claude-haiku-5-5": 512}
+# Tokens. Both figures are third parties' reports.
+SHORTEST_CACHED = {"claude-haiku-5-5": 512, "claude-fable-5-2": 512}
 # Where the minimum is not known, the largest that any model has had, so that no saving is promised in vain.
 CAUTIOUS_MINIMUM = 4096
 

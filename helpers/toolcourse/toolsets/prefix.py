@@ -1,13 +1,15 @@
 """What broke a cached prefix. The cache covers tools, then system, then messages, in that order."""
 
 import json
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import Any
 
 from toolcourse.api.schemas import shown
 from toolcourse.base import Json
 
 EVERYTHING = "Nothing cached can be reused."
+THINKING = ("thinking", "redacted_thinking")
+STALE_THINKING = "The thinking blocks after the change are no longer valid, so the API may refuse the request."
 
 
 def prefix_change(before: Json, after: Json) -> str | None:
@@ -18,18 +20,38 @@ def prefix_change(before: Json, after: Json) -> str | None:
     old, new = before.get("model"), after.get("model")
     if old != new:
         return f"The model changed from {shown(old)} to {shown(new)}. {EVERYTHING}"
+    head, setting = _head_change(before, after), _setting_change(before, after)
+    earlier, later = _conversation(before), _conversation(after)
+    kept = sum(1 for _ in takewhile(lambda pair: pair[0][1] == pair[1][1], zip(earlier, later, strict=False)))
+    edit = None
+    if kept < len(earlier):
+        edit = f"messages.{earlier[kept][0]} was changed or removed. The cache cannot be reused from there on."
+    change, unsettled = head or setting or edit, later if head else later[kept:] if edit else []
+    if any(block.get("type") in THINKING for _, (_, block) in unsettled):
+        return f"{change} {STALE_THINKING}"
+    return change
+
+
+def _head_change(before: Json, after: Json) -> str | None:
     if change := _tools_change(_loaded(before), _loaded(after)):
         return f"{change} {EVERYTHING}"
     if _blocks(before.get("system")) != _blocks(after.get("system")):
         return "The system prompt changed. Only the cached tools can be reused."
-    for setting, default in (("tool_choice", {"type": "auto"}), ("thinking", None)):
-        if (before.get(setting) or default) != (after.get(setting) or default):
-            return f"{setting} changed. The cached messages cannot be reused."
-    later = _conversation(after)
-    for position, (n, block) in enumerate(_conversation(before)):
-        if position >= len(later) or later[position][1] != block:
-            return f"messages.{n} was changed or removed. The cache cannot be reused from there on."
     return None
+
+
+def _setting_change(before: Json, after: Json) -> str | None:
+    old, new = (
+        {
+            "speed": request.get("speed") or "standard",
+            "tool_choice": request.get("tool_choice") or {"type": "auto"},
+            "thinking": request.get("thinking"),
+            "effort": (request.get("output_config") or {}).get("effort"),
+        }
+        for request in (before, after)
+    )
+    changed = next((name for name in old if old[name] != new[name]), None)
+    return changed and f"{changed} changed. The cached messages cannot be reused."
 
 
 def _loaded(request: Json) -> list[Json]:
