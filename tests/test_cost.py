@@ -35,7 +35,13 @@ def test_the_long_prompt_price_goes_by_each_request_and_not_by_the_total():
 
 @pytest.mark.parametrize(
     ("options", "least"),
-    [({}, 512), ({"price": "claude-fable-5-2"}, 512), ({"price": "claude-opus-5-6"}, 4096), ({"price": 5}, 4096), ({"minimum": 1024}, 1024)],
+    [
+        ({}, 512),
+        ({"price": "claude-fable-5-2"}, 512),
+        ({"price": "claude-opus-5-6"}, 4096),
+        ({"price": 5}, 4096),
+        ({"minimum": 1024}, 1024),
+    ],
 )
 def test_a_prefix_under_the_minimum_pays_full_price_and_says_so(options, least):
     short, long = (bill(1, size, 12, cache="5m", **options) for size in (least - 1, least))

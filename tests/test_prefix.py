@@ -1,11 +1,10 @@
 import pytest
 
 from toolcourse.toolsets.prefix import STALE_THINKING, prefix_change
-from toolcourse.worlds.world import define
 
 
 def tool(name, description="", **fields):
-    return define(name, description, **fields)
+    return {"name": name, "description": description, "input_schema": {"properties": fields}}
 
 
 A, B = tool("a", x={}, y={}), tool("b")

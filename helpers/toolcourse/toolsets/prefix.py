@@ -9,7 +9,9 @@ from toolcourse.base import Json
 
 EVERYTHING = "Nothing cached can be reused."
 THINKING = ("thinking", "redacted_thinking")
-STALE_THINKING = "The thinking blocks after the change are no longer valid, so the API may refuse the request."
+STALE_THINKING = (
+    "The thinking blocks after the change are no longer valid, so the API may refuse the request."
+)
 
 
 def prefix_change(before: Json, after: Json) -> str | None:
@@ -25,7 +27,9 @@ def prefix_change(before: Json, after: Json) -> str | None:
     kept = sum(1 for _ in takewhile(lambda pair: pair[0][1] == pair[1][1], zip(earlier, later, strict=False)))
     edit = None
     if kept < len(earlier):
-        edit = f"messages.{earlier[kept][0]} was changed or removed. The cache cannot be reused from there on."
+        edit = (
+            f"messages.{earlier[kept][0]} was changed or removed. The cache cannot be reused from there on."
+        )
     change, unsettled = head or setting or edit, later if head else later[kept:] if edit else []
     if any(block.get("type") in THINKING for _, (_, block) in unsettled):
         return f"{change} {STALE_THINKING}"

@@ -14,15 +14,22 @@ PRICED: dict[str, str | float] = {f"${ROUND_PRICE:.2f} a million, as above": ROU
 
 def costs(tools: int, tokens_each: int, turns: int, price: str) -> View:
     """The sum written out, and the bill under each kind of caching. `price` is a key of `PRICED`."""
-    bills = {name: bill(tools, tokens_each, turns, PRICED[price], cache=cache) for name, cache in CACHING.items()}
+    bills = {
+        name: bill(tools, tokens_each, turns, PRICED[price], cache=cache) for name, cache in CACHING.items()
+    }
     plain = bills["No cache"]
+    paid = 1e6 * plain.dollars / plain.tokens  # some models charge more for a long prompt
     rows = (
-        {"Caching": name, "One conversation": money(each.dollars), "10,000 of them": money(10_000 * each.dollars)}
+        {
+            "Caching": name,
+            "One conversation": money(each.dollars),
+            "10,000 of them": money(10_000 * each.dollars),
+        }
         | ({"Note": each.note} if each.note else {})
         for name, each in bills.items()
     )
     return stack(
-        f"{tools} × {tokens_each} tokens × {turns} × ${plain.price.input:.2f} a million = {money(plain.dollars)}",
+        f"{tools} × {tokens_each} tokens × {turns} × ${paid:.2f} a million = {money(plain.dollars)}",
         table(rows),
         f"Definitions only. The models' prices are those of {AS_OF}.",
     )

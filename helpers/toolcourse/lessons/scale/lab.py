@@ -26,7 +26,10 @@ def retrieved(index: ToolIndex, request: str, keep: int) -> View:
     typed = dict.fromkeys(word.strip(".,;:?!\"'()") for word in request.split())
     unknown = ", ".join(f"“{word}”" for word in typed if words(word) and not index.search(word, 1))
     if found := index.search(request, keep):
-        return stack(tool_table(found), unknown and f"No definition has these words, so they counted for nothing: {unknown}.")
+        return stack(
+            tool_table(found),
+            unknown and f"No definition has these words, so they counted for nothing: {unknown}.",
+        )
     return stack(
         f"No tool would be sent, because no definition has any of these words: {unknown}.",
         "The model would have to answer with no tool at all. Put your users' words in the descriptions, "
@@ -35,7 +38,9 @@ def retrieved(index: ToolIndex, request: str, keep: int) -> View:
 
 
 def search_lab(index: ToolIndex, request: str) -> Explorer:
-    return explore("Which tools would be sent?", partial(retrieved, index), request=request, keep=(3, range(1, 11)))
+    return explore(
+        "Which tools would be sent?", partial(retrieved, index), request=request, keep=(3, range(1, 11))
+    )
 
 
 def recall_chart(recall: Mapping[float, Rate]) -> Plot:
