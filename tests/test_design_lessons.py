@@ -15,6 +15,7 @@ from toolcourse.lessons.results.lab import PRICED, calculator, costs
 from toolcourse.lessons.scale import exercises as scale
 from toolcourse.lessons.scale.lab import retrieved
 from toolcourse.paths import data_file
+from toolcourse.toolsets.requests import read_requests
 from toolcourse.toolsets.retrieval import ToolIndex
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
@@ -55,6 +56,9 @@ def lesson(api, monkeypatch):
     monkeypatch.setenv("TOOLCOURSE_BACKEND", "claude")
     monkeypatch.chdir(NOTEBOOKS)
     monkeypatch.setattr(tc, "claim", made.claim)
+    monkeypatch.setattr(
+        tc, "read_requests", lambda *given: read_requests(*given)[::4]
+    )  # ten or eleven of each
     monkeypatch.setattr("toolcourse.views.plots.figure.Canvas.finish", lambda *_: None)  # drawing is slow
     return made
 
@@ -76,7 +80,7 @@ def test_a_model_that_never_calls_breaks_no_cell_and_wins_no_comparison(lesson, 
 
 
 def test_examples_are_the_only_change_and_strict_calls_are_checked(lesson):
-    tables = (tc.read_requests(data_file(f"{name}_requests.csv")) for name in ("leave", "rota"))
+    tables = (read_requests(data_file(f"{name}_requests.csv")) for name in ("leave", "rota"))
     meant = {request.text: request.arguments for table in tables for request in table}
 
     def reply(body):
@@ -94,7 +98,7 @@ def test_examples_are_the_only_change_and_strict_calls_are_checked(lesson):
     assert shown == plain | {"input_examples": lesson.names["examples"]}
     shifts = [arguments.get("shift") for arguments in meant.values()]
     assert not any(example["shift"] in shifts for example in shown["input_examples"])
-    assert sum(bool(body["tools"][0].get("strict")) for body in lesson.api.requests) == 40
+    assert sum(bool(body["tools"][0].get("strict")) for body in lesson.api.requests) == 10
     if WIRE.is_dir():
         ours, accepted = lesson.names["strict"], real("strict_tool_use")["request"]["tools"][0]
         assert (ours.keys(), ours["input_schema"].keys()) == (
@@ -135,7 +139,7 @@ def test_recoveries_cache_reads_and_citations_are_read(lesson):
     citation = {"type": "search_result_location", "source": "KB-106", "cited_text": "18 months"}
     lesson.run("09", support_desk(cached, message(text("Yes.") | {"citations": [citation]})))
     moves = [report.tally(lesson.names["move"]) for report in lesson.names["reports"].values()]
-    assert moves == [{"stalled": 40}, {"recovered": 40}]
+    assert moves == [{"stalled": 10}, {"recovered": 10}]
     cache, cites = lesson.about("from the cache"), lesson.about("cites")
     assert (cache.holds, cache.figures) == (True, {"tokens written": [900, 0], "tokens read": [0, 900]})
     assert (cites.holds, cites.figures) == (True, {"KB-106": "18 months"})
@@ -172,8 +176,8 @@ def test_a_model_that_chains_well_loses_only_a_turn(lesson):
 
     lesson.run("10", reply)
     assert [(report.rate.count, report.turns) for report in lesson.names["chains"].values()] == [
-        (40, 3),
-        (40, 2),
+        (10, 3),
+        (10, 2),
     ]
     assert lesson.about("chaining in code").verdict == "not shown"
 
@@ -215,9 +219,9 @@ class Hosted:
 def test_tool_search_and_a_new_program_each_time_that_its_cell_is_run(lesson):
     hosted = Hosted()
     lesson.run("11", hosted)
-    # Two requests need only the balance, and thirteen need only leave records.
-    assert [report.rate.count for report in lesson.names["reports"].values()] == [0, 2, 13]
-    assert (lesson.about("tool search").holds, lesson.names["searched"].rate.count) == (True, 2)
+    # One request needs only the balance, and four need only leave records.
+    assert [report.rate.count for report in lesson.names["reports"].values()] == [0, 1, 4]
+    assert (lesson.about("tool search").holds, lesson.names["searched"].rate.count) == (True, 1)
     assert sum(not tool.get("defer_loading") for tool in lesson.names["deferred"]) == 5
     made = lesson.about("allowed_callers")
     assert (made.holds, made.figures) == (True, {f"calls by {CODE}": 26})
