@@ -1,5 +1,6 @@
 from collections import Counter
 
+import pytest
 from markupsafe import Markup
 
 from toolcourse.lessons.clinic.selftest import SAVED, SelfTest, scenarios
@@ -26,6 +27,16 @@ def test_neither_place_nor_length_gives_the_answer_away():
     for counts in (Counter(RIGHT), Counter(ranks)):
         assert len(counts) == 4
         assert max(counts.values()) <= len(ALL) / 3
+
+
+@pytest.mark.parametrize("lag", range(1, 9))
+def test_no_answer_can_be_told_from_an_earlier_one(lag):
+    steps = Counter((later - earlier) % 4 for earlier, later in zip(RIGHT, RIGHT[lag:], strict=False))
+    assert max(steps.values()) < steps.total() / 2
+
+
+def test_part_three_is_covered():
+    assert {"15", "16", "17", "18", "19"} <= {scenario.notebook for scenario in ALL}
 
 
 def test_nothing_is_explained_until_an_answer_is_given():

@@ -1,79 +1,74 @@
 """From symptom to surface. The logs and tickets here are invented."""
 
-import re
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
 from toolcourse.base import Json
-from toolcourse.evals.usage import Call
 from toolcourse.harness.tools import ToolError, content_of
-from toolcourse.lessons.kit.checking import Incorrect, checked, expect
+from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
 
-OFFERED = ("articles", "orders", "refunds")
-LOGS: list[tuple[list[Call], list[str], str]] = [
-    (
-        [Call("articles", ("orders",))],
-        ["orders"],
-        "orders was needed and never called, and refunds was never needed",
+LONGEST, MANY, QUERY = 1000, 237, "late parcel"
+
+
+def _call(conversation: int, tool: str, is_error: bool = False, **arguments: object) -> Json:
+    return {"conversation": conversation, "tool": tool, "input": arguments, "is_error": is_error}
+
+
+SEARCH, ORDER = _call(1, "search", query="lamp", page=1), _call(1, "order", order_id="ORD-70003")
+LOGS: dict[str, tuple[list[Json], set[str]]] = {
+    "one search made twice": ([SEARCH, SEARCH, ORDER], {"search"}),
+    "a search for the next page, which is progress": (
+        [SEARCH, _call(1, "search", query="lamp", page=2)],
+        set(),
     ),
-    (
-        [Call("articles", ("orders",)), Call("orders", ("orders",))],
-        [],
-        "orders was missed once, and called once",
-    ),
-    (
-        [Call("articles"), Call("articles", ("refunds",))],
-        ["refunds"],
-        "one call is unjudged, and one missed refunds",
-    ),
-    (
-        [Call("articles", ("orders",)), Call("orders")],
-        [],
-        "orders was called, though nobody judged that call",
-    ),
-    (
-        [Call("articles", ("orders", "refunds"))] * 2,
-        ["orders", "refunds"],
-        "two tools were twice passed over",
-    ),
-]
-LONGEST, MANY = 1000, 237
+    "the same search in two conversations": ([SEARCH, SEARCH | {"conversation": 2}], set()),
+    "two tools given the same input": ([SEARCH, SEARCH | {"tool": "articles"}], set()),
+    "a retry after an error, which is reasonable": ([ORDER | {"is_error": True}, ORDER], set()),
+    "a repeat that failed, after a call that had worked": ([ORDER, ORDER | {"is_error": True}], {"order"}),
+    "two calls that take turns": ([SEARCH, ORDER, SEARCH, ORDER], {"search", "order"}),
+    "the same arguments in another order": ([SEARCH, _call(1, "search", page=1, query="lamp")], {"search"}),
+    "a repeat with a list among its arguments": ([_call(1, "search", tags=["red"])] * 2, {"search"}),
+}
 
 
 @checked(
     hints=[
-        "Make two sets: the tools that were called, and the tools that were expected.",
-        "`call.expected or ()` deals with None.",
+        "Go through the log in order, and keep the calls that worked.",
+        "Dicts compare equal whatever the order of their keys, so a plain list of those calls will do.",
     ],
     solution="""
-        def needed_but_ignored(offered, log):
-            called = {call.tool for call in log}
-            needed = {name for call in log for name in call.expected or ()}
-            return [name for name in offered if name in needed - called]
+        def repeated_tools(log):
+            worked, repeated = [], set()
+            for call in log:
+                same = (call["conversation"], call["tool"], call["input"])
+                if same in worked:
+                    repeated.add(call["tool"])
+                if not call["is_error"]:
+                    worked.append(same)
+            return repeated
     """,
 )
-def needed_but_ignored(answer: Any) -> str:
-    for log, wanted, why in LOGS:
-        given = answer([*OFFERED], [*log])
-        expect(given is not None, "Return a list, even when it is empty.")
-        names = sorted(given)
-        expect(names == wanted, f"Where {why}, expected {wanted}, but got {names}.")
-    return "These need a line on when to use them. A tool that nobody needs can simply go."
+def repeated_tools(answer: Any) -> str:
+    unhashable = {TypeError: "Dicts and lists cannot go in a set. json.dumps(..., sort_keys=True) can."}
+    for case, (log, wanted) in LOGS.items():
+        with trying(f"a log with {case}", unhashable):
+            given = answer([deepcopy(call) for call in log])
+        expect(given is not None, "Return a set or a list, even when it is empty.")
+        expect(all(isinstance(name, str) for name in given), "Return the tools' names, and not the calls.")
+        expect(set(given) == wanted, f"For {case}, expected {sorted(wanted)}, but got {sorted(set(given))}.")
+    return "Now read what those tools returned. It probably gave the model nothing to act on."
 
 
 def _tickets(count: int) -> list[Json]:
+    history = "Moved on. " * 120
     return [
-        {
-            "ticket_id": f"TKT-{9100 + n}",
-            "subject": "Parcel is late",
-            "history": "Moved on. " * 120,
-        }
+        {"ticket_id": f"TKT-{9100 + n}", "subject": "Parcel is late", "history": history}
         for n in range(count)
     ]
 
 
-def _returning(tickets: list[Json]) -> Callable[[str], list[Json]]:
+def _finding(tickets: list[Json]) -> Callable[[str], list[Json]]:
     return lambda query: tickets
 
 
@@ -81,20 +76,15 @@ def _times_out(query: str) -> list[Json]:
     raise TimeoutError
 
 
-def _seen(answer: Any, fetch: Callable[[str], list[Json]]) -> tuple[bool, str]:
-    """Whether the model would get an error, and the text that it would read."""
-    try:
-        return False, str(content_of(answer(fetch, "parcel")))
-    except ToolError as error:
-        return True, str(error)
-    except TimeoutError:
-        raise Incorrect(
-            "Question 2: catch the TimeoutError, and raise a tc.ToolError that explains."
-        ) from None
-
-
-def _words(text: str) -> int:
-    return len(re.findall(r"[^\W\d]+", text))
+def _result(answer: Any, fetch: Callable[[str], list[Json]], count: int) -> Json:
+    with trying(f"{count} matches", {ToolError: "A search that ran is no error, whatever it found."}):
+        result = answer(fetch, QUERY)
+    expect(isinstance(result, dict), f"With {count} matches, return a dict, with matches and tickets.")
+    expect(
+        result.get("matches") == count,
+        f"With {count} matches, matches must be {count}: all of them, shown or not.",
+    )
+    return dict(result)
 
 
 @checked(
@@ -108,30 +98,46 @@ def _words(text: str) -> int:
                 found = fetch(query)
             except TimeoutError:
                 raise tc.ToolError("The ticket search timed out, so nothing was read. A retry may help.")
-            if not found:
-                return f"The search worked, and no ticket matched {query!r}. Other words may match."
             shown = [{"ticket_id": ticket["ticket_id"], "subject": ticket["subject"]} for ticket in found[:5]]
-            return {"matches": len(found), "shown": len(shown), "tickets": shown}
+            result = {"matches": len(found), "tickets": shown}
+            if not found:
+                result["note"] = f"The search worked, and no ticket matched {query!r}. Other words may match."
+            return result
     """,
 )
 def search_tickets(answer: Any) -> str:
-    failed, text = _seen(answer, _returning([]))
-    expect(not failed, "Question 1: finding nothing is not an error. Return a result that says so.")
-    expect(_words(text) >= 3, f"Question 1: {text} gives the model nothing to act on. Say what happened.")
+    empty = _result(answer, _finding([]), 0)
+    expect(
+        QUERY in str(empty.get("note")),
+        "Question 1: an empty list says too little. Add a note that quotes the query.",
+    )
 
-    failed, text = _seen(answer, _times_out)
-    expect(failed, "Question 2: a timeout must not look like a result. Raise tc.ToolError.")
-    expect(_words(text) >= 6, "Question 2: say more in the error: what failed, and whether a retry may help.")
+    with trying("a fetch that times out", {TimeoutError: "Question 2: catch it, and raise a tc.ToolError."}):
+        try:
+            answer(_times_out, QUERY)
+        except ToolError as error:
+            expect(
+                str(error).strip(),
+                "Question 2: give the ToolError some words. They are all that the model gets.",
+            )
+        else:
+            raise Incorrect(
+                "Question 2: whatever a handler returns is sent as a success. Raise tc.ToolError."
+            )
 
     for count in (2, MANY):
         store = _tickets(count)
-        untouched = deepcopy(store)
-        first, again = (_seen(answer, _returning(store)) for _ in range(2))
-        expect(store == untouched, "Question 3: a search must not change the tickets that it is given.")
-        expect(first == again, "Question 3: a second identical search should give the same result.")
-        failed, text = first
-        shown = not failed and "TKT-9" in text and "Parcel is late" in text
-        expect(shown, f"With {count} matches, return some of them, each with its id and subject.")
-        expect(len(text) <= LONGEST, f"Question 4: {count} matches gave {len(text):,} characters. Trim them.")
-    expect(str(MANY) in text, "Question 4: say how many matched, or those shown will be taken for them all.")
-    return "It passes all four. The check measures your messages' length, so reread them for their sense."
+        first, again = (deepcopy(_result(answer, _finding(store), count)) for _ in range(2))
+        expect(store == _tickets(count), "Question 3: a search must not change the tickets that it is given.")
+        expect(first == again, "Question 3: a second identical search must give the same result.")
+        shown = str(first.get("tickets"))
+        expect(
+            "TKT-9" in shown and "Parcel is late" in shown,
+            "Put some of the matches in tickets, with their ids and subjects.",
+        )
+        size = len(str(content_of(first)))
+        expect(
+            size <= LONGEST,
+            f"Question 4: {count} matches gave {size:,} characters. Show fewer fields, or fewer tickets.",
+        )
+    return "It behaves well on all four. Code cannot judge your wording, so set it beside solution()'s."

@@ -124,9 +124,6 @@ class SelfTest(Lab):
         self.asked.show(question(scenario))
         self.verdict.show(explained(scenario, chosen) if chosen else "")
         self.score.show(_standing(len(answers), missed, len(self.scenarios)))
-        self.retry.disabled = not missed
-        for button in self.choices:
-            button.disabled = chosen is not None
 
     def stand_in(self) -> object:
         return stack(
