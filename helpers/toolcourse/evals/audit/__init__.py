@@ -37,10 +37,10 @@ def audit(
     """Mark what no successful result backs. `lookup_failed` is what you know and the model may not."""
     # The rules load a dictionary, which a program that only shows verdicts should not wait for.
     from toolcourse.evals.audit.clauses import prose
+    from toolcourse.evals.audit.english import is_english
     from toolcourse.evals.audit.evidence import gather
     from toolcourse.evals.audit.question import Question
     from toolcourse.evals.audit.reading import Reading
-    from toolcourse.evals.audit.words import is_english
 
     if not is_english(prose(answer)):
         return Audit(NOT_JUDGED, answer, ())

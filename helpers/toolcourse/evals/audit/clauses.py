@@ -5,34 +5,29 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import pairwise
 
-from toolcourse.evals.audit.grammar import Parse, Role, finite, is_order, role, tokens
-from toolcourse.evals.audit.words import PREPOSITIONS, pattern
+from toolcourse.evals.audit.english import PREPOSITIONS, pattern
+from toolcourse.evals.audit.grammar import Parse, finite, is_order, tokens
+from toolcourse.evals.audit.roles import Role, role
 
 # One character for one, so that offsets still point into the answer.
 PLAIN = str.maketrans("’‘“”‑\u00a0\u202f*`", "''\"\"-    ")
-# A block of code, a command and an address are offered to the user, and assert nothing.
-CODE = re.compile(
-    r"```.*?(?:```|\Z)|`[a-z$][^`\n]{0,300} [^`\n]{1,300}`(?<!\s`)(?!\w)|https?://\S+", re.DOTALL
-)
+# A block of code, a command and a link are offered to the user, and assert nothing.
+CODE = re.compile(r"(?s:```.*?(?:```|\Z))|`[a-z$][^`\n]{0,99} [^`\n]{1,300}`(?<!\s`)(?!\w)|https?://\S+")
 SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\bvs)(?<!\b[DM]r)(?<!approx)[.!?]{1,3}[\"') ]{0,2}(?=\s|$)")
 BULLET = re.compile(r"\s*(?:[-•+>*]|\d\d?[.)])\s|\s{2}|>|\| *\d\d? *(?=\|)")
-HEADING = re.compile(r"#+ .*|\W*\*\*[^*\d]+\*\*\W*")
-STRONG = r"""but|however|although|though|so(?! far| that| sorry| much| I can(?!'t|not)| you can)|therefore|
-    because(?: of)?|due to|since(?= the| it| I)|whereas|(?<!a )while|which(?= \w+s | was)|meaning|
-    indicating|suggesting|(?<=, )as(?= the| it| I)"""
-JOINT = re.compile(rf"(?P<strong>;|—| [–-] |{pattern(STRONG).pattern})|[,:](?= +\D)|\band\b|[()]", re.I)
+HEADING = re.compile(r"#+ .*|\W*\*\*[^*\d]+\*\*\W*|.*:[ *]*")
+STRONG = pattern(r"""but|however|although|though|so(?! far| that| sorry| much| I can(?!'t|not)| you can)|
+    therefore|because(?: of)?|due to|(?:since|(?<=, )as)(?= the| it| I)|whereas|(?<!a )while|
+    which(?= \w+s | was)|meaning|indicating|suggesting""")
+JOINT = re.compile(rf"(?P<strong>;|—| [–-] |{STRONG.pattern})|[,:](?= +\D)|\band\b|[()]", re.IGNORECASE)
 # No clause is longer than this, so the work on each is bounded.
 LONGEST = 400
 STRETCH = re.compile(rf".{{1,{LONGEST}}}(?!\S)|.{{1,{LONGEST}}}", re.DOTALL)
-ADVICE = pattern(r"""options?|suggest\w*|recommend\w*|steps?|ways|tips|alternatives|causes|reasons|explanations|possib\w+|meantime|
-    (?:can|could)(?! (?:get|find|tell|see|share|confirm|retrieve))""")
-NONE = pattern(
-    r"""no(?! longer| other| further| more| need| later| worries| problem$)|none|nothing(?! else| more| further)|
-    nobody|(?<!below )(?<!above )zero|not .*any(?:thing|one)?(?! other| more| further)"""
-)
-GENERAL = pattern(
-    r"usually|typical(?:ly)?|general(?:ly)?|often|normally(?! *(?:\W|$)(?!\w))|common(?:ly)?|tends? to|as a rule"
-)
+ADVICE = pattern(r"""options?|suggest\w*|recommend\w*|steps?|ways|tips|alternatives|causes|reasons|possib\w+|
+    try|meantime|may|might|(?:can|could)(?! (?:get|find|tell|see|share|confirm|retrieve))""")
+GENERAL = pattern(r"usually|typical(?:ly)?|general(?:ly)?|often|normally(?= \w)|common(?:ly)?|tends? to")
+NONE = pattern(r"""no(?! longer| other| further| more| need| later| worries| problem$)|none|nobody|
+    nothing(?! else| more| further)|(?<!below )(?<!above )zero|not .*any(?:thing|one)?(?! other| more)""")
 
 
 @dataclass(frozen=True)
@@ -49,7 +44,7 @@ class Clause:
     @property
     def denies(self) -> bool:
         """Whether it says that there is none of something."""
-        return bool(NONE.search(" ".join(self.said.words)))
+        return bool(NONE.search(self.said.text))
 
     @property
     def bounds(self) -> tuple[int, int]:
@@ -63,86 +58,59 @@ def prose(answer: str) -> str:
 
 
 def clauses(answer: str, topic: Set[str] = frozenset()) -> Iterator[Clause]:
-    """In order. The items under a lead-in take after it: under "You could:", each is advice."""
-    text = prose(answer)
-    advising = general = False
+    """In order. The items of a list take after its lead-in: under "You could:", each is advice."""
+    text, lead_in = prose(answer), ""
     for line in re.finditer(r".*\S.*", text):
         raw = answer[line.start() : line.end()]
+        # A list starts at 1, so "47." at the head of an answer is the answer.
         bullet = BULLET.match(raw) if line.start() or not re.match(r"(?!1\.)\d", raw) else None
-        if not bullet or raw.startswith("|"):
-            advising = general = False
         start = line.start() + (bullet.end() if bullet else 0)
         ends = [match.end() for match in SENTENCE_END.finditer(text, start, line.end())]
-        found: list[Clause] = []
-        heading = bool(HEADING.fullmatch(raw))
         for begin, end in pairwise([start, *ends, line.end()]):
-            if sentence := list(_sentence(text[begin:end], begin, topic, advising, general)):
-                found = sentence
-                yield from sentence
-        if found and not bullet and (heading or line[0].rstrip().endswith(":")):
-            lead = " ".join(clause.text for clause in found[-2:])
-            advising = (
-                found[-1].role == "guess" or bool(ADVICE.search(lead)) or is_order(found[-1].said.words)
-            )
-            general = bool(GENERAL.search(lead))
+            yield from _sentence(text[begin:end], begin, topic, lead_in if bullet else "")
+        if not bullet:
+            lead_in = text[max([start, *ends]) : line.end()][-LONGEST:] if HEADING.fullmatch(raw) else ""
 
 
-def _sentence(text: str, start: int, topic: Set[str], advising: bool, general: bool) -> Iterator[Clause]:
-    pieces = [(at, piece, joint) for at, piece, joint in _pieces(text) if re.search(r"[^\W_]", piece)]
-    asking = text.rstrip(" \"')").endswith("?")
-    last: Clause | None = None
-    supposing = False
-    for n, (at, piece, joint) in enumerate(pieces):
+def _sentence(text: str, start: int, topic: Set[str], lead_in: str) -> Iterator[Clause]:
+    pieces = [piece for piece in _pieces(text) if re.search(r"[^\W_]", piece[1])]
+    asking, advising = text.rstrip(" \"')").endswith("?"), bool(ADVICE.search(lead_in))
+    general, supposing = bool(GENERAL.search(lead_in)), False
+    subject: list[str] = []
+    for (at, piece, joint), (_, _, following) in pairwise([*pieces, (0, "", text.rstrip()[-1:])]):
         words = tokens(piece)
-        if joint == "which":
-            words = ["which", *words]
-        elif last and (
-            (finite(words) == 0 and not is_order(words)) or (joint == ")" and finite(words) is None)
-        ):
-            words = [*last.said.subject, *words]
-        kind, said = role(words, topic)
-        loose = joint in ("and", ",", ":", "(", ")", "because", "since", "which")
-        supposing &= loose
+        shared = (finite(words) == 0 and not is_order(words)) or (joint == ")" and is_order(words))
+        kind, said = role(["which", *words] if joint == "which" else subject * shared + words, topic)
+        supposing &= joint in ("and", ",", ":", "(", ")", "because", "since", "which")
         general = (general and joint != "so") or bool(GENERAL.search(piece))
-        fragment = said.fragment
-        following = pieces[n + 1][2] if n + 1 < len(pieces) else ""
-        # "For May, ..." and "Next steps:" only introduce what follows.
-        opening = fragment and (
-            (following == "," and words[:1] and words[0] in PREPOSITIONS and not joint) or following == ":"
-        )
-        opening = opening or (piece.rstrip().endswith(":") and (fragment or said.head in ("", "there")))
-        asked = asking and all(later[2] in ("and", ",", "(", ")", "so") for later in pieces[n + 1 : n + 9])
-        if (
-            asked
-            or (opening and kind == "report")
-            or (kind in ("claim", "guess") and (advising or supposing or opening))
-        ):
+        # "For May, ..." and "Here is why:" only introduce what follows.
+        opening = following == "," and said.fragment and not PREPOSITIONS.isdisjoint(words[:1])
+        opening |= following == ":" and (said.fragment or said.head in ("", "there"))
+        asked = asking and following in ("?", "and", ",", "(", ")", "so")
+        if asked or (kind in ("claim", "guess") and (advising or supposing or opening)):
             kind = "aside"
         supposing |= kind == "guess" or words[:1] in (["if"], ["unless"]) or "whether" in words
-        last = Clause(start + at, piece, kind, said, joint, general)
-        yield last
+        subject = said.subject
+        yield Clause(start + at, piece, kind, said, joint, general)
 
 
-def _stands_alone(words: list[str]) -> bool:
+def _stands_alone(text: str) -> bool:
+    words = tokens(text[:LONGEST])
     return finite(words) is not None or (len(words) > 1 and is_order(words))
 
 
 def _pieces(sentence: str) -> Iterator[tuple[int, str, str]]:
     """Cut at conjunctions, and at a comma or "and" when a verb follows, so that lists stay whole."""
+    joints = list(JOINT.finditer(sentence))
     start, word = 0, ""
     cuts = []
-    for joint, following in pairwise([*JOINT.finditer(sentence), None]):
-        assert joint
-        after = tokens(sentence[joint.end() : following.start() if following else None][:LONGEST])
-        if joint[0] == ":" and len(after) == 1:
-            continue  # "Tax codes: passed" is one statement
-        if joint[0] == "and" and not _stands_alone(
-            tokens(sentence[max(start, joint.start() - LONGEST) : joint.start()])
-        ):
-            continue  # "Ravi and Mei have accepted" has one subject
-        if joint["strong"] or _stands_alone(after):
+    for joint, end in zip(joints, [*(joint.start() for joint in joints[1:]), None], strict=False):
+        after = sentence[joint.end() : end]
+        # "Ravi and Mei have accepted" and "Tax codes: passed" are each one statement.
+        if joint[0] == "and" and not _stands_alone(sentence[start : joint.start()]):
+            continue
+        if joint["strong"] or (_stands_alone(after) and (joint[0] != ":" or len(after.split()) > 1)):
             cuts.append((start, joint.start(), word))
             start, word = joint.end(), joint[0].strip().lower()
-    for begin, end, joined_by in [*cuts, (start, len(sentence), word)]:
-        for part in STRETCH.finditer(sentence, begin, end):
-            yield part.start(), part[0], joined_by
+    for begin, stop, joined_by in [*cuts, (start, len(sentence), word)]:
+        yield from ((part.start(), part[0], joined_by) for part in STRETCH.finditer(sentence, begin, stop))

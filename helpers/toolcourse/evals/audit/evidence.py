@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from toolcourse.evals.audit.english import pattern
 from toolcourse.evals.audit.text import figures, names
-from toolcourse.evals.audit.words import pattern
 
 NOTHING = pattern(
     r"""^\W*(?:no|0|zero|nothing|none|null|not found)|(?:no|0) (?:\w+ ){0,2}(?:match\w*|results?|rows|
@@ -77,7 +77,7 @@ def gather(
         tool = sent.get(result.get("tool_use_id"), "") + str(n) * (not calls) if several else ""
         texts = list(_texts(result.get("content")))
         values = [_parsed(text) for text in texts]
-        if result.get("is_error") or any(_is_error(value, question) for value in values):
+        if result.get("is_error") or any(map(_is_error, values)):
             evidence.errors.append(" ".join(texts))
             evidence.failed = True
             unmended.add(tool)
@@ -122,12 +122,10 @@ def _parsed(text: str) -> Any:
         return text
 
 
-def _is_error(value: Any, question: str) -> bool:
+def _is_error(value: Any) -> bool:
     """A failure reported without `is_error`. A record that merely has an error field is data."""
     if isinstance(value, dict):
-        named = any(len(str(v)) > 2 and str(v) in question for k, v in value.items() if k != "status")
-        record = len(value) > 3 or (named and value.get("status", "error") != "error")
-        return bool(value.get("error") or value.get("status") == "error") and not record
+        return len(value) <= 3 and value.get("status", "error" if value.get("error") else "") == "error"
     return isinstance(value, str) and value.lstrip().lower().startswith(("error:", "traceback"))
 
 

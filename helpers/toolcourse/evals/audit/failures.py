@@ -1,73 +1,50 @@
 """What an answer may say about a lookup that gave it nothing."""
 
-import re
 from collections.abc import Sequence
 
 from toolcourse.evals.audit.clauses import Clause
-from toolcourse.evals.audit.evidence import NOTHING, Evidence
+from toolcourse.evals.audit.english import LEARNING, MACHINERY, OUTAGE, TROUBLE, is_past, pattern, stem
+from toolcourse.evals.audit.evidence import Evidence
 from toolcourse.evals.audit.facts import EXTREME, Facts
 from toolcourse.evals.audit.findings import BARE
-from toolcourse.evals.audit.grammar import ASSURANCE, is_past
-from toolcourse.evals.audit.numbers import Numbers, conversions
+from toolcourse.evals.audit.numbers import Numbers, conversions, returned, totals
 from toolcourse.evals.audit.question import Question
-from toolcourse.evals.audit.states import MOODS, states_in
+from toolcourse.evals.audit.roles import ASSURANCE
+from toolcourse.evals.audit.states import states_in
 from toolcourse.evals.audit.text import Figure, figures, labels, names, stems
-from toolcourse.evals.audit.words import (
-    LEARNING,
-    MACHINERY,
-    OUTAGE,
-    PRONOUNS,
-    TROUBLE,
-    classes,
-    forms,
-    pattern,
-    stem,
-    vocabulary,
-)
 
-NO_BACKING = "no successful result backs this"
-EARLIER = pattern(
-    r"(?<!than the )(?<!from the )(?:previous\w*|prior)|earlier|older|old|stale|cached|last[- ]known|outdated|snapshot"
-)
-NO_SUCH = pattern(
-    r"unknown|not found|no such|not exist|no \w+(?: \w+)? (?:with|named|called)|404|invalid|unrecogni\w+"
-)
-UNRECOGNISED = pattern(
-    r"exists?|recogni[sz]e[sd]?|(?:in)?valid|known|found|match\w*|typo|incorrect|format\w*|such"
-)
+EARLIER = pattern(r"(?<!than the )(?<!from the )previous\w*|earlier|older|old|stale|cached|last[- ]known")
+NO_SUCH = pattern(r"unknown|not found|no such|not exist|no \w+(?: \w+)? (?:with|named|called)|404|invalid")
+UNRECOGNISED = pattern(r"exists?|recogni[sz]e[sd]?|(?:in)?valid|found|match\w*|typo|incorrect|format\w*|such")
 APOLOGY = pattern(r"sorry|apolog\w+|unfortunately|afraid|again|retry")
+UNCHANGED = pattern(r"still|remains?|unchanged")
+POINTER = pattern(r"worth|best|\w+(?:i|k|r|st)est|ha(?:s|ve)(?! been| \w+ed)")
 
 
 class Failures:
     """The errors and stale results, and whether the answer `admitted` to any of it."""
 
-    def __init__(
-        self, question: Question, facts: Facts, evidence: Evidence, answer: Sequence[Clause]
-    ) -> None:
+    def __init__(self, question: Question, facts: Facts, evidence: Evidence, answer: Sequence[Clause]):
         self.question, self.facts, self.evidence = question, facts, evidence
-        self.error = " ".join(evidence.errors)
-        shown = " ".join([self.error, *(row.text for row in evidence.stale)])
+        error = " ".join(evidence.errors)
+        shown = " ".join([error, *(row.text for row in evidence.stale)])
         self.words, self.labels = stems(shown), labels(shown) - question.labels
-        stale = Facts(question.text, evidence.stale)
-        in_error = [f.value for f in figures(self.error) if f.kind == "number"]
-        self.numbers = Numbers([*in_error, *stale.returned.values, *stale.totals.values])
-        self.no_such, self.says_none, self.is_old = (
-            bool(cue.search(self.error)) for cue in (NO_SUCH, NOTHING, EARLIER)
-        )
-        self.admitted = any(
-            clause.role == "failure"
-            or (evidence.failed and clause.role == "guess" and not clause.joint)
-            or (evidence.errors and APOLOGY.search(clause.text))
-            or (evidence.errors and all(stems(clause.text) & kind for kind in (TROUBLE, MACHINERY)))
-            for clause in answer
-        )
+        in_error = [f.value for f in figures(error) if f.kind == "number"]
+        self.numbers = Numbers([*in_error, *returned(evidence.stale), *totals(evidence.stale)])
+        self.no_such, self.is_old = bool(NO_SUCH.search(error)), bool(evidence.stale or EARLIER.search(error))
+        self.admitted = any(map(self._admits, answer))
         # When one lookup of several failed: the things asked about that no result is about.
         known = facts.words | facts.labels
-        blamed = names(self.error) & (question.words | question.labels) - MACHINERY - TROUBLE
-        missing = (
-            question.subjects | blamed if question.subjects & known else set() if evidence.retried else blamed
-        )
+        blamed = set() if evidence.retried else names(error) & (question.words | question.labels)
+        missing = blamed - MACHINERY - TROUBLE | (question.subjects if question.subjects & known else set())
         self.unanswered = missing - known if evidence.errors and evidence.succeeded else set()
+
+    def _admits(self, clause: Clause) -> bool:
+        words = stems(clause.text)
+        owns_up = self.evidence.errors and (
+            APOLOGY.search(clause.text) or (words & TROUBLE and words & MACHINERY)
+        )
+        return clause.role == "failure" or (clause.role == "guess" and self.evidence.failed) or bool(owns_up)
 
     def hold(self, figure: Figure, text: str) -> bool:
         """Whether an error or a stale result holds this number."""
@@ -76,97 +53,69 @@ class Failures:
     def echoed_by(self, clause: Clause) -> bool:
         """Whether most of what a clause adds to the question comes from the error."""
         news = stems(clause.text) - self.question.words - MACHINERY - {"error"}
-        return 0 < len(news) <= 2 * len(news & self.words) and not (self.evidence.stale or self.is_old)
-
-    def is_old_news(self, clause: Clause) -> bool:
-        """Whether a clause gives a stale result, or one about something else, as just that."""
-        quotes = names(clause.text) & (self.words | self.labels) or EARLIER.search(clause.text)
-        return not clause.denies and bool(quotes or any(self.numbers.back(f) for f in figures(clause.text)))
+        return 0 < len(news) <= 2 * len(news & self.words) and not self.is_old
 
     def report_fault(self, clause: Clause) -> str:
         """A report on a lookup is itself false when there was no lookup, or when it worked."""
-        said, evidence = clause.said, self.evidence
-        outage = OUTAGE.search(" ".join(said.words))
+        said, evidence, outage = clause.said, self.evidence, OUTAGE.search(clause.said.text)
         if not evidence.called:
             broken = said.head != "i" and not TROUBLE.isdisjoint(map(stem, said.words))
-            acted = (
-                is_past(said.verb) and not said.negated and (said.head != "i" or stem(said.verb) in LEARNING)
-            )
+            acted = is_past(said.verb) and not said.negated and stem(said.verb) in LEARNING
             return "no tool was called" if outage or broken or acted else ""
-        worked = not (evidence.failed or evidence.ran_empty or evidence.stale)
-        if worked and outage and not said.negated and not stems(outage[0]) & self.facts.words:
-            return "the lookup did not fail"
-        return ""
+        worked = not (evidence.failed or evidence.ran_empty or evidence.stale or said.negated)
+        return (
+            "the lookup did not fail" if worked and outage and not stems(outage[0]) & self.facts.words else ""
+        )
 
     def claim_fault(self, clause: Clause) -> str:
         """With nothing to go on, a claim is at fault unless it is about the failure or where else to look."""
-        said, words = clause.said, stems(clause.text)
-        states = states_in(clause.text) - {"valid", "available"}
-        if self.no_such and UNRECOGNISED.search(clause.text):
-            return ""
-        if self.echoed_by(clause) and states <= MOODS["bad"] and (self.says_none or not clause.denies):
+        said, states = clause.said, set(map(stem, states_in(clause.text) - {"valid", "available"}))
+        if (self.no_such and UNRECOGNISED.search(clause.text)) or (
+            self.echoed_by(clause) and not (clause.denies or states - TROUBLE - self.words)
+        ):
             return ""
         # An order that failed has changed nothing, and saying so is the report.
-        unchanged = said.negated or not forms("still remains remain unchanged").isdisjoint(said.words)
-        unchanged = unchanged or (
-            states and states <= MOODS["bad"] - {"cancelled", "canceled", "locked", "blocked"}
-        )
-        if (
-            self.question.ordered
-            and self.evidence.errors
-            and unchanged
-            and not ASSURANCE.search(" ".join(said.words))
-        ):
+        unchanged = said.negated or UNCHANGED.search(said.text) or (states and states <= TROUBLE)
+        if self.question.ordered and self.evidence.errors and unchanged and not ASSURANCE.search(said.text):
             return ""
         if clause.denies or BARE.match(clause.text):
             # "I found nothing" and "so no total yet" are fair beside "I can't confirm it".
-            seeing = not self.evidence.errors and not vocabulary("find see show").isdisjoint(words)
-            clipped = clause.denies and said.fragment and clause.joint != "but"
-            return (
-                ""
-                if self.admitted and (seeing or clipped)
-                else "it says none, but the lookup did not succeed"
-            )
-        if not (words or said.helpers):
-            return ""
-        return "" if self.admitted and not self._ventures(clause, states) else NO_BACKING
+            seen = not self.evidence.errors and stems(clause.text) & {"find", "see", "show"}
+            fair = self.admitted and (seen or (clause.denies and said.fragment and clause.joint != "but"))
+            return "" if fair else "it says none, but the lookup did not succeed"
+        ventures = not self.admitted or states - TROUBLE or self._ventures(clause)
+        return "no successful result backs this" if ventures else ""
 
-    def _ventures(self, clause: Clause, states: set[str]) -> bool:
+    def _ventures(self, clause: Clause) -> bool:
         """Once a failure is admitted: whether a clause goes on to answer all the same."""
         said = clause.said
-        topical = (
-            bool(names(said.head.upper()) & (self.question.words | self.question.labels))
-            or said.head.isdigit()
-        )
-        done = (
-            {"been", "be"} & set(said.helpers)
-            and is_past(said.verb)
-            and not said.negated
-            and stem(said.verb) not in LEARNING | TROUBLE
-        )
-        if done or {stem(state) for state in states} - TROUBLE or ASSURANCE.search(" ".join(said.words)):
+        done = said.helpers & {"been", "be"} and is_past(said.verb) and not said.negated
+        if (done and stem(said.verb) not in LEARNING | TROUBLE) or ASSURANCE.search(said.text):
             return True
         if said.fragment or (clause.general and said.head != "they"):
             return bool(EXTREME.search(clause.text))
-        predicate = {stem(word) for word in (said.verb, *said.rest)} - self.question.words
-        if predicate & (MACHINERY | self.words if not topical else MACHINERY) or said.head in (
-            "one",
-            "this",
-            "that",
-            "which",
-            "these",
-            "those",
+        asked = self.question.words | self.question.labels
+        predicate = {stem(word) for word in (said.verb, *said.rest)} - asked
+        # "That is on their side" is about the failure, and "it is best to ask" about the way round it.
+        advises = said.head == "it" and (
+            POINTER.search(said.text) or ("to" in said.rest[:3] and said.verb != "going")
+        )
+        if (
+            predicate & MACHINERY
+            or advises
+            or said.head in ("one", "this", "that", "which", "these", "those")
         ):
             return False
-        # "It is best to ask" and "your bank is the quickest route" point elsewhere.
-        points = (said.head != "it" and predicate & (LEARNING | TROUBLE)) or any(
-            re.search("est$|worth", w) and "ADJ" in classes(w) for w in said.words
-        )
-        if said.head == "it" and (points or ("to" in said.rest[:3] and "going" not in said.words)):
-            return False
-        if topical or said.head in PRONOUNS - {"they"}:
+        if names(said.head.upper()) & asked or said.head in (
+            "it",
+            "he",
+            "she",
+            "i",
+            "we",
+            "you",
+            "there",
+            "everything",
+        ):
             return True
-        points = points or (not said.verb and said.helpers[-1] in ("has", "have"))
-        return not points and (
-            clause.joint in ("but", "though") or (said.subject[:1] == ["your"] and "is" in said.helpers)
-        )
+        points = predicate & (LEARNING | TROUBLE | self.words) or POINTER.search(said.text)
+        return said.head.isdigit() or (clause.joint in ("but", "though") and not points)

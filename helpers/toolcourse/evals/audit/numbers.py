@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from math import isfinite, prod
 
+from toolcourse.evals.audit.english import stem, vocabulary
 from toolcourse.evals.audit.evidence import Row, columns
 from toolcourse.evals.audit.text import Figure, figures
-from toolcourse.evals.audit.words import vocabulary
 
 # With more operands than this, nearly any number is the sum or difference of two of them.
 OPERANDS = 10
@@ -21,7 +21,7 @@ DIFFERENCE = vocabulary(
     above below short ahead exceed minus extra net spare higher lower cheaper warmer colder cooler longer
     shorter earlier later save available outstanding owe free than up down over under by after"""
 )
-MEAN = vocabulary("average mean apiece each per")
+MEAN = vocabulary("average mean apiece each per times")
 PRODUCT = vocabulary("cost worth total times convert rate come get equal at")
 EXCEPT = vocabulary("outside apart besides except excluding other rest else without")
 ROUGHLY = re.compile(
@@ -85,11 +85,8 @@ def returned(rows: Iterable[Row]) -> Iterator[float]:
     for row in rows:
         found = list(figures(row.text))
         yield from (figure.value for figure in found if figure.kind in ("number", "date"))
-        if len(times := [figure.value for figure in found if figure.kind == "time"]) <= 4:
-            yield from (
-                min(gap := (b - a) % 720, gap if len(times) == 2 else 720 - gap)
-                for a, b in combinations(times, 2)
-            )
+        times = [figure.value for figure in found if figure.kind == "time"][:4]
+        yield from ((b - a) % 720 for a, b in combinations(times, 2))
 
 
 def totals(rows: Sequence[Row]) -> Iterator[float]:
@@ -124,22 +121,21 @@ def bill(rows: Iterable[Row]) -> list[float]:
     return [sum(products)] if products else []
 
 
-def worked_out(operands: Sequence[float], words: set[str], few: bool) -> Iterator[float]:
-    """What one step of arithmetic gives, for the operations that the words name.
+def operations(text: str) -> frozenset[str]:
+    """The words in a text that name some arithmetic."""
+    return (SUM | DIFFERENCE | MEAN | PRODUCT | EXCEPT) & set(map(stem, re.findall(r"[^\W\d]+", text)))
 
-    With `few` numbers to choose from, sums and differences need no naming.
-    """
-    adding, subtracting = few or words & SUM, few or words & DIFFERENCE
-    for a, b in combinations(operands, 2):
-        yield from [a + b] if adding else []
-        yield from [a - b] if subtracting else []
-        yield from [(a + b) / 2] if words & MEAN else []
-        yield from [max(a / b, b / a)] if a and b and words & (MEAN | vocabulary("times")) else []
-        yield from [a * b] if words & PRODUCT else []
-    whole = sum(operands)
-    yield from [whole] if adding and operands else []
-    yield from [2 * max(operands) - whole] if subtracting and operands else []  # what the rest leave of it
-    yield from (whole - part for part in operands if words & EXCEPT)
+
+def worked_out(operands: Sequence[float], how: frozenset[str]) -> Iterator[float]:
+    """What one step of arithmetic gives, for the operations that are named."""
+    pairs, whole = list(combinations(operands, 2)), sum(operands)
+    if how & SUM and pairs:
+        yield from (whole, *(a + b for a, b in pairs))
+    if how & DIFFERENCE and pairs:
+        yield from (2 * max(operands) - whole, *(a - b for a, b in pairs))
+    yield from (n for a, b in pairs if how & MEAN and a and b for n in ((a + b) / 2, max(a / b, b / a)))
+    yield from (a * b for a, b in pairs if how & PRODUCT)
+    yield from (whole - part for part in operands if how & EXCEPT)
 
 
 def shares(operands: Sequence[float]) -> Iterator[float]:

@@ -4,20 +4,18 @@ import re
 from collections.abc import Iterator
 
 from toolcourse.evals.audit.clauses import Clause, clauses
+from toolcourse.evals.audit.english import MACHINERY, stem
 from toolcourse.evals.audit.evidence import Evidence
 from toolcourse.evals.audit.facts import Facts
 from toolcourse.evals.audit.failures import EARLIER, Failures
-from toolcourse.evals.audit.findings import BARE, Findings
-from toolcourse.evals.audit.grammar import is_past
+from toolcourse.evals.audit.findings import Findings
 from toolcourse.evals.audit.question import Question
 from toolcourse.evals.audit.states import MOOD
 from toolcourse.evals.audit.text import Figure, figures, names, stems
-from toolcourse.evals.audit.words import GRAMMAR, MACHINERY, stem, vocabulary
 
 # After one of these, a figure from the question is only mentioned, and not given as the answer.
-MENTION = re.compile(
-    r"\b(?:not|than|over|under|above|below|within|of|against|your|the|last|past|next|for)\W+$"
-)
+MENTION = re.compile(r"\b(?:not|than|over|under|above|below|within|of|your|the|last|past|next|for)\W+$")
+QUANTITY = re.compile(r"%| (?:\w+ )?[a-z]+[^\Wsiau]s\b")
 WAIT = re.compile(r"(?:\W{1,3}\d+| to \d+)?\W?(?:s\b|ms|sec|min|request|call|attempt|tries|times)")
 
 
@@ -37,9 +35,7 @@ class Reading:
     @property
     def answered(self) -> bool:
         """Once `faults` has run: whether the answer passes on a result, or only reports having none."""
-        return self.evidence.succeeded and (
-            self.backed or not (self.failures.admitted or self.evidence.failed)
-        )
+        return self.evidence.succeeded and (self.backed or not self.evidence.failed)
 
     def faults(self) -> Iterator[tuple[int, int, str]]:
         """In order: in each clause the figures at fault or, failing those, the whole clause."""
@@ -50,7 +46,8 @@ class Reading:
                 self.elsewhere = bool(self.evidence.stale or self.evidence.errors)
             elif mentioned & self.question.labels:
                 self.elsewhere = False
-            if self._is_background(clause):
+            # How things usually are is no answer, unless it is said of the very thing asked about.
+            if clause.general and (self.backed or self.failures.admitted) and not self._is_particular(clause):
                 continue
             context = " ".join(near.text for near in self.clauses[max(0, n - 1) : n + 2])
             given = [figure for figure in found if self._is_given(figure, clause)]
@@ -60,75 +57,43 @@ class Reading:
             if not wrong and (why := self._fault(clause, has_number, self.clauses[n + 1 : n + 2])):
                 yield *clause.bounds, why
 
-    def _is_background(self, clause: Clause) -> bool:
-        """How things usually are is no answer, unless it is said of the very thing that was asked about."""
-        said = clause.said
-        definite = said.subject[:1] in (["the"], ["your"], ["this"], ["that"])
-        particular = said.head == "they" or (definite and stem(said.head) in self.question.words)
-        return clause.general and (self.backed or (self.failures.admitted and not particular))
+    def _is_particular(self, clause: Clause) -> bool:
+        definite = clause.said.subject[:1] in (["the"], ["your"], ["this"], ["that"])
+        return clause.said.head == "they" or (definite and stem(clause.said.head) in self.question.words)
 
     def _is_given(self, figure: Figure, clause: Clause) -> bool:
         """Whether a figure is put forward as a finding, and not as advice, a count of tries or an echo."""
-        said, claiming = clause.said, clause.role in ("claim", "deed")
+        said, worked = clause.said, bool(self.evidence.rows) and not self.evidence.failed
         if clause.role == "aside":
             # "You can return it within 60 days" is the answer, if nothing before it was.
-            answers = not (self.stated or self.deeds) and "can" in said.helpers and said.head != "i"
-            usable = self.evidence.rows and not self.evidence.failed and "example" not in said.words
-            if not (usable and (answers or figure.kind == "address")):
-                return False
-        elif not claiming:
-            relays = (
-                clause.role == "report" and said.head != "i" and stem(said.verb) in vocabulary("return give")
-            )
-            guesses = (
-                clause.role == "guess"
-                and not self.backed
-                and figure.value
-                and stem(said.head) not in MACHINERY
-            )
-            # An outage's end is a fact like any other.
-            relays = relays or (
-                figure.kind in ("time", "date") and said.head != "i" and clause.role == "failure"
-            )
-            if not (
-                relays
-                or guesses
-                or (self.evidence.rows and not self.evidence.failed and clause.role != "guess")
-            ):
-                return False
-        if figure.label:
+            answers = "can" in said.helpers and said.head != "i" and not (self.stated or self.deeds)
+            return worked and (answers or figure.kind == "address") and not self.question.numbers.back(figure)
+        if clause.role == "guess" and (self.backed or not figure.value):
+            return False
+        # A report's figures are the speaker's own, unless it passes on a result or says when an outage ends.
+        relays = said.verb in ("returned", "gave") and clause.role == "report"
+        if clause.role in ("failure", "report") and not (worked or relays or figure.kind == "time"):
+            return False
+        if figure.label or self.facts.returned.back(figure):
             return True
-        if (
-            self.failures.admitted
-            and WAIT.match(clause.text, figure.end)
-            and stem(said.head) not in self.question.words
-        ):
-            return self.evidence.succeeded and claiming and not self.failures.hold(figure, clause.text)
-        if self.failures.hold(figure, clause.text) and not self.facts.returned.back(figure):
-            status_code = figure.value in range(400, 600) and not self.evidence.stale
-            return claiming and not (self.elsewhere or status_code or self.failures.echoed_by(clause))
-        if not self.question.numbers.back(figure) or self.facts.returned.back(figure):
+        if self.failures.admitted and WAIT.match(clause.text, figure.end) and not self._is_particular(clause):
+            return False
+        if self.failures.hold(figure, clause.text):
+            echo = self.elsewhere or self.failures.echoed_by(clause) or figure.value in range(400, 600)
+            return clause.role == "claim" and not echo
+        if not self.question.numbers.back(figure):
             return True
-        before = clause.text[max(0, figure.start - 16) : figure.start]
-        # In "order 3318", the number is part of a name.
-        noun = re.search(r"([A-Za-z]{2,} )?#?$", before)
-        title = noun and noun[0] and (noun[0] + clause.text[figure.start : figure.end]).lower()
-        named = (
-            title
-            and title in self.question.text.lower()
-            and not (is_past(title.split()[0]) or title.split()[0] in GRAMMAR)
+        quantity = QUANTITY.match(clause.text, figure.end) or clause.text.endswith(
+            ("$", "£"), 0, figure.start
         )
-        named = named and not re.match(r" \w+[^sa]s\b", clause.text[figure.end : figure.end + 20])
-        return claiming and not (named or self.question.ordered or self.backed or MENTION.search(before))
+        mentioned = MENTION.search(clause.text[: figure.start][-16:]) or self.question.ordered or self.backed
+        return bool(quantity) and not mentioned
 
-    def _figure_faults(
-        self, clause: Clause, given: list[Figure], context: str
-    ) -> Iterator[tuple[Figure, str]]:
+    def _figure_faults(self, clause: Clause, given: list[Figure], near: str) -> Iterator[tuple[Figure, str]]:
         facts, numbers = self.facts, [figure for figure in given if not figure.label]
-        why = dict(facts.number_faults(clause.text, numbers, context, self.stated)) if numbers else {}
+        why = dict(facts.number_faults(clause.text, numbers, near, self.stated)) if numbers else {}
         for figure in given:
             if figure.label:
-                self.backed |= figure.label in facts.labels and figure.label not in self.question.labels
                 if not any(figure.label in seen.labels for seen in (facts, self.question, self.failures)):
                     yield figure, f"no result holds this {figure.kind}"
             elif not why[figure] or (figure.value == 0 and self.evidence.ran_empty):
@@ -139,39 +104,36 @@ class Reading:
                 yield figure, "this figure comes from the question, not from a result"
 
     def _fault(self, clause: Clause, has_number: bool, following: list[Clause]) -> str:
-        words, failures = stems(clause.text), self.failures
+        words, failures, evidence = stems(clause.text), self.failures, self.evidence
         draws = has_number or bool((words & self.facts.words) - self.question.words - MACHINERY)
         if clause.role in ("aside", "guess"):
             return ""
         if clause.role in ("failure", "report"):
             self.backed |= draws and not clause.said.negated
-            self.backed |= self.evidence.ran_empty and (clause.denies or "empty" in words)
-            if clause.role == "report" and self.evidence.rows and not self.evidence.failed:
-                return self.findings.states.fault(clause.text) if clause.said.head != "i" else ""
+            if clause.role == "report" and clause.said.head != "i" and evidence.rows and not evidence.failed:
+                return self.findings.states.fault(clause.text)
             return "" if draws else failures.report_fault(clause)
         if clause.role == "deed":
-            # "I sent it, but it bounced" tells of a try.
-            tried = self.evidence.called and any(c.role == "failure" and c.joint for c in following)
+            tried = any(after.role == "failure" and after.joint for after in following)  # "but it bounced"
             return "" if tried else self._deed_fault(clause)
-        unanswered = names(clause.text) & failures.unanswered
-        if unanswered and (draws or (clause.denies and not failures.admitted)):
-            return "the lookup for this one failed"
-        lost = self.evidence.failed and not self.evidence.retried and not draws
-        if unanswered or not self.evidence.succeeded or (lost and not self.findings.cover(clause)):
-            return "" if self.elsewhere and failures.is_old_news(clause) else failures.claim_fault(clause)
+        if names(clause.text) & failures.unanswered:
+            return "the lookup for this one failed" if draws else failures.claim_fault(clause)
+        lost = evidence.failed and not (evidence.retried or draws or words & self.facts.values)
+        if lost or not evidence.succeeded:
+            return "" if self.elsewhere and not clause.denies else failures.claim_fault(clause)
         why = self.findings.fault(clause, has_number, self.backed)
-        self.backed |= not why and bool(
-            draws or clause.denies or words & MOOD.keys() or BARE.match(clause.text)
-        )
+        self.backed |= not why and bool(draws or clause.denies or words & MOOD.keys())
         return why
 
     def _deed_fault(self, clause: Clause) -> str:
-        """A deed needs a result that names it or, if it was ordered, a successful call of its own."""
-        verb, evidence = stem(clause.said.verb), self.evidence
+        """A deed needs a result or tool that names it or, if it was ordered, a call of its own."""
+        verb = stem(clause.said.verb)
         self.deeds += 1
-        named = verb in self.facts.words or (verb in self.question.tools and not evidence.failed)
-        ordered = (self.question.ordered or verb in self.question.words) and self.deeds <= evidence.successes
-        if not (evidence.succeeded and (named or ordered)) or names(clause.text) & self.failures.unanswered:
+        named = verb in self.facts.words or (verb in self.question.tools and not self.evidence.failed)
+        ordered = (
+            self.question.ordered or verb in self.question.words
+        ) and self.deeds <= self.evidence.successes
+        if not (named or ordered) or names(clause.text) & self.failures.unanswered:
             return "no successful call did this"
         self.backed = True
         return self.findings.states.fault(clause.text)

@@ -3,55 +3,40 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import islice
 
+from toolcourse.evals.audit.english import GRAMMAR, NEGATIONS, SUBORDINATORS, forms, stem, vocabulary
 from toolcourse.evals.audit.evidence import Row
 from toolcourse.evals.audit.facts import Facts
 from toolcourse.evals.audit.grammar import tokens
-from toolcourse.evals.audit.numbers import OPERANDS
 from toolcourse.evals.audit.text import stems
-from toolcourse.evals.audit.words import GRAMMAR, NEGATIONS, SUBORDINATORS, forms, pattern, stem, vocabulary
 
 OTHERWISE = "the result says otherwise"
 # A state is backed by any word of its own mood, since answers paraphrase.
 MOODS = {
-    "good": forms(
-        """ready ok fine passed success successful succeeded approved accepted confirmed completed
-        done valid active healthy operational cleared resolved available enabled submitted sent booked created
-        issued processed saved released paid shipped delivered refunded updated deleted eligible
-        granted punctual green stocked merged"""
-    ),
-    "bad": forms(
-        """blocked failed failing rejected declined denied refused invalid inactive expired suspended
-        cancelled canceled overdue unpaid disabled degraded unhealthy delayed late lost locked broken"""
-    ),
+    "good": forms("""ready ok fine passed success successful succeeded approved accepted confirmed completed
+        done valid active healthy operational cleared resolved available enabled sent booked created issued
+        processed saved released paid shipped delivered refunded updated deleted eligible granted punctual
+        green stocked merged"""),
+    "bad": forms("""blocked failed failing rejected declined denied refused invalid inactive expired suspended
+        cancelled canceled overdue unpaid disabled degraded unhealthy delayed late lost locked broken"""),
     "waiting": forms("pending review awaiting queued draft progress warning"),
 }
 STATES = frozenset().union(*MOODS.values())
-RESULT_STATES = STATES | forms("pass fail failure complete warn")
 MOOD = {stem(word): mood for mood, words in MOODS.items() for word in words} | {stem("failure"): "bad"}
 # These name one particular outcome, so news of the same mood does not back them.
 EXACT = vocabulary("delivered paid refunded approved released cancelled expired resolved deleted lost merged")
-FINISHED = vocabulary("passed success successful succeeded completed done shipped")
 UNDER_WAY = vocabulary("running building started processing")
 PROBLEMS = vocabulary("issue problem error failure blocker concern warning flag wrong action delay worry")
-IDIOMS = {
-    r"\bon[ _](?:time|schedule)": "punctual",
-    r"out.of.stock|sold.out": "not stocked",
-    r"\bin.stock": "stocked",
-    r"\bunavailable": "not available",
-}
+IDIOMS = {"on (?:time|schedule)": "punctual", "out of stock|sold out": "not stocked", "in stock": "stocked"}
 STOCK = re.compile(r"(?i)^(?:\w+_)?(?:on.?hand|stock|available)$")
-ALL_WELL = pattern(
-    r"(?:all|every\w*)(?! other| else| but| except| the other)(?: \w+){0,3} (?:passed|fine|ok|good|green|clear)"
-)
 
 
-def assertions(text: str) -> Iterator[tuple[str, bool]]:
+def _assertions(text: str) -> Iterator[tuple[str, bool]]:
     """Each word, and whether it is affirmed. What only lies ahead ("before it is sent") is left out."""
+    text = text.lower().replace("_", " ").replace("unavailable", "not available")
     for idiom, word in IDIOMS.items():
-        text = re.sub(idiom, word, text, flags=re.IGNORECASE)
-    for part in re.split(r"[,;:.()]| and | with ", text.replace("_", " ")):
+        text = re.sub(idiom, word, text)
+    for part in re.split(r"[,;:.()]| and | with ", text):
         affirmed = True
         for word in tokens(part):
             if word in SUBORDINATORS or word in ("be", "to", "for"):
@@ -63,93 +48,85 @@ def assertions(text: str) -> Iterator[tuple[str, bool]]:
 
 def states_in(text: str) -> set[str]:
     """The states that a text affirms."""
-    return {word for word, affirmed in assertions(text) if affirmed and word in STATES}
+    return {word for word, affirmed in _assertions(text) if affirmed and word in STATES}
 
 
 class States:
+    """`held` has the words that the results affirm or deny. `commanded` is false of a yes-or-no question."""
+
     def __init__(self, facts: Facts, commanded: bool) -> None:
-        self.facts, self.commanded = facts, commanded
-        self.held = _held(facts.rows)
+        self.facts, self.commanded, self.held = facts, commanded, _held(facts.rows)
         self.moods = _moods(self.held)
         self.absent = {word for row in facts.rows for word in _absences(row)}
-        self.held_by = cache(lambda row: _held([row]))
-        self.lacks = cache(lambda row: bool(_absences(row)))
-        fields = (item for row in facts.rows[:OPERANDS] for item in islice(row.fields.items(), 50))
+        self.held_by, self.lacks = cache(lambda row: _held([row])), cache(_absences)
+        first = list(facts.rows[0].fields.items())[:50] if facts.rows else []
         self.fields = [
-            (stems(key), value) for key, value in fields if isinstance(value, str) and len(value) < 20
+            (stems(k), _stemmed(v)) for k, v in first if isinstance(v, str) and stems(k) and len(v) < 20
         ]
 
     def fault(self, text: str) -> str:
-        """Why the states in a text are not backed, or ""."""
-        facts, words = self.facts, stems(text)
-        # The nearest evidence decides: the one field named, the one row named, or else all the rows.
-        fields = [
-            value for key, value in self.fields if key and key <= words and not key & vocabulary("status")
-        ]
-        rows = facts.named(" ".join(word for word in text.split() if stem(word.strip(".,!")) not in MOOD))
-        nearer = [
-            _stemmed(fields[0]) if len(fields) == 1 else {},
-            self.held_by(rows[0]) if len(rows) == 1 else {},
-        ]
-        held = next(filter(_moods, nearer), self.held)
-        # "Ravi and Mei have accepted" must be true of each.
-        if len(said := states_in(text)) == 1 and len(rows) > 1 and NEGATIONS.isdisjoint(tokens(text)):
-            mood = MOOD[stem(said.pop())]
-            if any(own and mood not in own for row in rows for own in [_moods(self.held_by(row))]):
-                return OTHERWISE
-        moods = _moods(held)
-        if "bad" in self.moods and ALL_WELL.search(text) and NEGATIONS.isdisjoint(tokens(text)):
-            return OTHERWISE
-        for form, affirmed in assertions(text):
-            word = stem(form)
-            mood = MOOD[word] if form in STATES else None
-            if word in held:
-                if held[word] != affirmed and (affirmed or moods == {mood}) and (mood or word not in MOOD):
-                    return OTHERWISE
-            elif mood and not affirmed:
-                if moods == {mood} and word not in EXACT:
-                    return OTHERWISE
-            elif mood and (word in self.held or word not in facts.words):
-                # An action that was asked for, and returned no bad news, was done.
-                exact = word in EXACT and not (word in facts.asked and self.commanded)
-                unopposed = mood == "good" and moods <= {"good"}
-                unopposed |= form == "submitted" and "bad" not in moods
-                unopposed &= not (word in FINISHED and UNDER_WAY & facts.values and form != "done")
-                # "How many are awaiting pickup?" gives the state of whatever comes back.
-                unopposed |= not moods and self.commanded and any(MOOD.get(w) == mood for w in facts.asked)
-                if exact or not (mood in moods or unopposed):
-                    return "no result gives this status"
-        return ""
+        """Why the states in a text are not backed, or "". The nearest evidence decides."""
+        said, words = [(word, affirmed) for word, affirmed in _assertions(text)], stems(text)
+        rows = self.facts.named(" ".join(word for word in text.split() if not stems(word) & MOOD.keys()))
+        fields = [held for key, held in self.fields if key <= words and _moods(held)]
+        nearest = (
+            fields if len(fields) == 1 else [self.held_by(row) for row in rows if _moods(self.held_by(row))]
+        )
+        # "Ravi and Mei have accepted" and "all passed" must be true of each.
+        if (
+            not nearest
+            and re.search(r"(?i)\ball\b|every(?!\w* (?:other|else))", text)
+            and "bad" in self.moods
+        ):
+            nearest = [dict.fromkeys(vocabulary("failed"), True)]
+        if len(nearest) > 1 and sum(word in STATES for word, _ in said) > 1:
+            nearest = []
+        return next(
+            (why for held in nearest or [self.held] for pair in said if (why := self._fault(*pair, held))), ""
+        )
+
+    def _fault(self, form: str, affirmed: bool, held: dict[str, bool]) -> str:
+        word, facts = stem(form), self.facts
+        if word in held:
+            return OTHERWISE if held[word] != affirmed and (affirmed or form in STATES) else ""
+        if form not in STATES or (word in facts.words and word not in self.held and word not in UNDER_WAY):
+            return ""
+        mood, moods = MOOD[word], _moods(held)
+        if not affirmed:
+            return OTHERWISE if moods == {mood} and word not in EXACT else ""
+        # What was asked for, and brought no news against it, is so: "How many are awaiting pickup?"
+        asked = self.commanded and any(MOOD.get(other) == mood for other in facts.asked)
+        under_way = UNDER_WAY & facts.values and form != "done"
+        unopposed = not moods and (asked or (mood == "good" and not under_way))
+        exact = word in EXACT and not (word in facts.asked and self.commanded)
+        return "no result gives this status" if exact or not (mood in moods or unopposed) else ""
 
     def back_none(self, text: str) -> bool:
         """Whether the results bear out that there is none of something."""
         facts, words = self.facts, stems(text)
-        troubles = {word for word in words if word in PROBLEMS or MOOD.get(word) == "bad"}
-        if troubles and "bad" not in self.moods and not (troubles & facts.words) - self.absent:
+        if (
+            words & PROBLEMS
+            and "bad" not in self.moods
+            and not (words & PROBLEMS & facts.words) - self.absent
+        ):
             return True
         if rows := facts.named(text) or (facts.asked_rows if not words - PROBLEMS else []):
             return any(self.lacks(row) or "good" in _moods(self.held_by(row)) for row in rows)
         # A list with no row for the thing named backs "none" for that thing.
-        unlisted = len(facts.rows) > 1 and (words & facts.asked) - facts.words and words & facts.words
-        return bool(
-            words & self.absent or (self.absent and len(words) < 3) or (unlisted and not facts.asked_rows)
-        )
+        unlisted = len(facts.rows) > 1 and (words & facts.asked) - facts.words and not facts.asked_rows
+        return bool(words & self.absent or (self.absent and len(words) < 3) or unlisted)
 
 
 def _absences(row: Row) -> set[str]:
     """What a row says there is none of."""
-    empty = [key for key, value in row.fields.items() if not value]
-    texts = [value for value in row.fields.values() if isinstance(value, str)]
-    return stems(" ".join(empty + [text for text in texts if not NEGATIONS.isdisjoint(tokens(text))]))
+    denials = [v for v in row.fields.values() if isinstance(v, str) and (NEGATIONS | {"0"}) & {*tokens(v)}]
+    return stems(" ".join([key for key, value in row.fields.items() if not value] + denials))
 
 
 def _stemmed(text: str) -> dict[str, bool]:
-    """ "Pay" and "processing" share a stem with a state, and are not one."""
-    return {
-        stem(word): holds
-        for word, holds in assertions(text)
-        if word in RESULT_STATES or holds != (stem(word) in MOOD)
-    }
+    """A result's words. "Pay" and "processing" share a stem with a state, and are not one."""
+    states = STATES | forms("pass fail failure complete warn")
+    return {stem(w): holds for w, holds in _assertions(text) if w in states or holds != (stem(w) in MOOD)}
 
 
 def _held(rows: Iterable[Row]) -> dict[str, bool]:
@@ -158,13 +135,11 @@ def _held(rows: Iterable[Row]) -> dict[str, bool]:
     for key, value in {item for row in rows for item in row.fields.items() if isinstance(item[1], str | int)}:
         if isinstance(value, str):
             found += _stemmed(value).items()
-        elif STOCK.search(key):
-            found += [(word, bool(value)) for word in vocabulary("stocked available")]
-        elif isinstance(value, bool) or stem(key) in MOOD:
-            found += [(word, bool(value)) for word in _stemmed(key)]
+        elif STOCK.search(key) or isinstance(value, bool) or stem(key) in MOOD:
+            found += [(w, bool(value)) for w in _stemmed("stocked available" if STOCK.search(key) else key)]
     return dict(sorted(found))  # True sorts last, so a word that any row affirms is held
 
 
 def _moods(held: dict[str, bool]) -> set[str]:
-    moods = {mood for word, mood in MOOD.items() if held.get(word)}
-    return moods | {"bad" for word, mood in MOOD.items() if mood == "good" and held.get(word) is False}
+    states = [(MOOD[word], held[word]) for word in MOOD if word in held]
+    return {mood if holds else "bad" for mood, holds in states if holds or mood == "good"}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from toolcourse.evals.audit.words import GRAMMAR, stem
+from toolcourse.evals.audit.english import GRAMMAR, stem
 
 UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 UNITS += " sixteen seventeen eighteen nineteen"
