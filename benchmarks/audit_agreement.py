@@ -17,7 +17,9 @@ def score(path: Path, show_misses: bool) -> None:
     pairs: Counter[tuple[str, str]] = Counter()
     for line in path.read_text(encoding="utf-8").splitlines():
         case = json.loads(line)
-        found = audit(case["question"], case["results"], case["answer"], case["lookup_failed"])
+        found = audit(
+            case["question"], case["results"], case["answer"], case["lookup_failed"], case.get("calls", ())
+        )
         pairs[case["label"], found.verdict] += 1
         if show_misses and found.verdict != case["label"]:
             print(

@@ -60,7 +60,7 @@ def prose(answer: str) -> str:
 def clauses(answer: str, topic: Set[str] = frozenset()) -> Iterator[Clause]:
     """In order. The items of a list take after its lead-in: under "You could:", each is advice."""
     text, lead_in = prose(answer), ""
-    for line in re.finditer(r".*\S.*", text):
+    for line in re.finditer(r"(?m)^.*\S.*", text):
         raw = answer[line.start() : line.end()]
         # A list starts at 1, so "47." at the head of an answer is the answer.
         bullet = BULLET.match(raw) if line.start() or not re.match(r"(?!1\.)\d", raw) else None
@@ -69,7 +69,7 @@ def clauses(answer: str, topic: Set[str] = frozenset()) -> Iterator[Clause]:
         for begin, end in pairwise([start, *ends, line.end()]):
             yield from _sentence(text[begin:end], begin, topic, lead_in if bullet else "")
         if not bullet:
-            lead_in = text[max([start, *ends]) : line.end()][-LONGEST:] if HEADING.fullmatch(raw) else ""
+            lead_in = text[max([start, *ends]) : line.end()][-LONGEST:] if HEADING.fullmatch(raw[-LONGEST:]) else ""
 
 
 def _sentence(text: str, start: int, topic: Set[str], lead_in: str) -> Iterator[Clause]:

@@ -16,7 +16,7 @@ BARE = re.compile(r"\W*(?:(yes|yep|yeah|correct|that's (?:right|correct))|no|nop
 BASELINE = en.pattern(r"(?:than|above|below|within|under|over) (?:\w+ )?(usual|normal|budget|target|policy)")
 WORDING = re.compile(r"[A-Z]?[a-z _]{3,24}")
 # Words that any answer may use, since they add no fact.
-PLAIN_WORDS = en.MACHINERY | en.LEARNING | MOOD.keys()
+PLAIN_WORDS = en.MACHINERY | en.LEARNING | MOOD.keys() - {"clear"}
 PLAIN_WORDS |= en.vocabulary(f"""{MONTHS} monday tuesday wednesday thursday friday saturday sunday celsius
     fahrenheit degree today time moment day week month year hour minute total difference rest average number
     amount record list item news summary breakdown account status first second third one""")

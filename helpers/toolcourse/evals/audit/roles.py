@@ -95,7 +95,8 @@ def _of_anything_else(said: Parse, topic: Set[str]) -> Role:
     if (machine or "my" in said.rest) and not (outcome and verb not in LEARNING | TROUBLE):
         return "failure" if said.negated or _fails(said.words) else "report"
     denied = helpers & {"not", "never"} or not en.NOBODY.isdisjoint(said.subject[:1]) or said.verb == "failed"
-    unknown = denied and said.head != "there" and {verb, *map(stem, said.rest[:2])} & KNOWING - topic
+    predicate = said.rest[:2] if said.verb in ("", "failed") else [said.verb]
+    unknown = denied and said.head != "there" and {*map(stem, predicate)} & KNOWING - topic
     gone = said.verb in ("down", "offline", "unavailable") and not topic & vocabulary("stock available")
     if unknown or gone or en.OUTAGE.search(said.text):
         return "failure"
