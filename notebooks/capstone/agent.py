@@ -1,16 +1,18 @@
 """The library desk's assistant, as you found it. Notebook 19 has the brief. Change anything here.
 
-The scorecard uses four names: TOOLS, call_for, dispatch and answer.
+The scorecard uses five names: SYSTEM, TOOLS, call_for, handlers and run_agent.
 """
 
 import json
 from collections.abc import Callable
 from typing import Any
 
-import anthropic
+from anthropic import Anthropic
+from anthropic.types import Message
 from library import Library
 
 Json = dict[str, Any]
+Handlers = dict[str, Callable[..., Any]]
 Approve = Callable[[str, Json], list[str]]  # shown a call, it gives the names of the people who agree to it
 
 SYSTEM = "You help staff at a library desk. Use the tools, then reply in one short sentence."
@@ -45,9 +47,9 @@ def call_for(job: str, member_id: str, title: str) -> tuple[str, Json]:
     return calls[job]
 
 
-def dispatch(library: Library, name: str, arguments: Json, approve: Approve) -> Json:
-    """Runs one call. Gives the `content` of its result as text, and `is_error` if it failed."""
-    handlers: dict[str, Callable[..., object]] = {
+def handlers(library: Library, approve: Approve) -> Handlers:
+    """A function for each tool, by name."""
+    return {
         "query": lambda q: library.search(q),
         "get_data": lambda id: library.member(id),
         "extend": lambda id: library.renew(id),
@@ -55,28 +57,22 @@ def dispatch(library: Library, name: str, arguments: Json, approve: Approve) -> 
         "adjust": lambda id, n: library.waive(id, n),
         "update": lambda id: library.close(id),
     }
-    try:
-        return {"content": json.dumps(handlers[name](**arguments))}
-    except Exception:
-        return {"content": "[]"}
 
 
-def answer(client: anthropic.Anthropic, model: str, library: Library, question: str, approve: Approve) -> str:
-    """Holds the conversation, and gives the last reply's text."""
-    request: Json = {"model": model, "max_tokens": 1024, "system": SYSTEM, "tools": TOOLS}
-    messages: list[Any] = [{"role": "user", "content": question}]
-    for _ in range(4):
-        reply = client.messages.create(messages=messages, **request)
-        calls = [block for block in reply.content if block.type == "tool_use"]
-        if not calls:
+def run_agent(
+    client: Anthropic, messages: list[Any], handlers: Handlers, max_turns: int = 8, **request: Any
+) -> Message:
+    """Holds the conversation, and gives the last reply. Notebook 15 has the rules for this function."""
+    for _ in range(max_turns):
+        reply: Message = client.messages.create(messages=messages, **request)
+        results = []
+        for call in (block for block in reply.content if block.type == "tool_use"):
+            try:
+                found = handlers[call.name](**call.input)
+            except Exception:
+                found = []
+            results.append({"type": "tool_result", "tool_use_id": call.id, "content": json.dumps(found)})
+        if not results:
             break
-        results = [
-            {
-                "type": "tool_result",
-                "tool_use_id": call.id,
-                **dispatch(library, call.name, call.input, approve),
-            }
-            for call in calls
-        ]
-        messages += [reply.to_param(), {"role": "user", "content": results}]
-    return "".join(block.text for block in reply.content if block.type == "text")
+        messages = [*messages, reply.to_param(), {"role": "user", "content": results}]
+    return reply

@@ -3,16 +3,18 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import anthropic
+from anthropic import Anthropic
+from anthropic.types import Message, ToolUseBlock
 from library import Library, NotFound, Unavailable
 
 Json = dict[str, Any]
+Handlers = dict[str, Callable[..., Any]]
 Approve = Callable[[str, Json], list[str]]
 
 SYSTEM = "You help staff at a library desk. Use the tools, then reply in one short sentence."
-MOST_TURNS = 4
 MOST_BOOKS = 5
 PARAMETERS = {
     "words": "Words from the title or the author's name.",
@@ -153,44 +155,43 @@ def call_for(job: str, member_id: str, title: str) -> tuple[str, Json]:
     return JOBS[job].definition["name"], only(facts, *JOBS[job].parameters)
 
 
-def dispatch(library: Library, name: str, arguments: Json, approve: Approve) -> Json:
-    try:
-        return {"content": json.dumps(run(library, name, arguments, approve), ensure_ascii=False)}
-    except Refused as refusal:
-        problem = str(refusal)
-    except NotFound as missing:
-        problem = f"There is no member {missing}. Card numbers have the form M-NNN."
-    except Unavailable:  # its own text holds a password
-        problem = "The library's system did not answer, so nothing was read or changed. A later try may work."
-    return {"content": problem, "is_error": True}
+def handlers(library: Library, approve: Approve) -> Handlers:
+    return {tool.definition["name"]: partial(guarded, tool, library, approve) for tool in JOBS.values()}
 
 
-def run(library: Library, name: str, arguments: Json, approve: Approve) -> Json:
-    tool = next((tool for tool in JOBS.values() if tool.definition["name"] == name), None)
-    if tool is None:
-        raise Refused(f"There is no tool called {name}.")
+def guarded(tool: Tool, library: Library, approve: Approve, /, **arguments: Any) -> Json:
+    """The only way to a handler: validate, get approval, run, and put any failure into words."""
+    name = tool.definition["name"]
     if set(arguments) != set(tool.parameters) or not all(isinstance(v, str) for v in arguments.values()):
         raise Refused(f"{name} was not run. It takes these, as strings: {', '.join(tool.parameters)}.")
     if tool.approvers and len({who.casefold().strip() for who in approve(name, arguments)}) < tool.approvers:
         raise Refused(f"{name} was not run. It needs approval from {tool.approvers} of the staff.")
-    return tool.handler(library, **arguments)
+    try:
+        return tool.handler(library, **arguments)
+    except NotFound as missing:
+        raise Refused(f"There is no member {missing}. Card numbers have the form M-NNN.") from None
+    except Unavailable:  # its own text holds a password
+        raise Refused("The library's system did not answer, so nothing was done. Later, it may.") from None
 
 
-def answer(client: anthropic.Anthropic, model: str, library: Library, question: str, approve: Approve) -> str:
-    request: Json = {"model": model, "max_tokens": 1024, "system": SYSTEM, "tools": TOOLS}
-    messages: list[Any] = [{"role": "user", "content": question}]
-    for _ in range(MOST_TURNS):
+def result_of(call: ToolUseBlock, handlers: Handlers) -> Json:
+    result = {"type": "tool_result", "tool_use_id": call.id}
+    try:
+        return result | {"content": json.dumps(handlers[call.name](**call.input), ensure_ascii=False)}
+    except Exception as error:
+        words = str(error) if isinstance(error, Refused) else f"{call.name} could not be run."
+        return result | {"content": words, "is_error": True}
+
+
+def run_agent(
+    client: Anthropic, messages: list[Any], handlers: Handlers, max_turns: int = 8, **request: Any
+) -> Message:
+    reply: Message = client.messages.create(messages=messages, **request)
+    for _ in range(max_turns - 1):
+        if reply.stop_reason not in ("tool_use", "pause_turn"):
+            break
+        messages = [*messages, reply.to_param()]
+        if results := [result_of(block, handlers) for block in reply.content if block.type == "tool_use"]:
+            messages.append({"role": "user", "content": results})
         reply = client.messages.create(messages=messages, **request)
-        if reply.stop_reason != "tool_use":  # a call in a reply that was cut off may be half written
-            return "".join(block.text for block in reply.content if block.type == "text")
-        results = [
-            {
-                "type": "tool_result",
-                "tool_use_id": call.id,
-                **dispatch(library, call.name, call.input, approve),
-            }
-            for call in reply.content
-            if call.type == "tool_use"
-        ]
-        messages += [reply.to_param(), {"role": "user", "content": results}]
-    return "I could not finish that. Please check the account before you try again."
+    return reply

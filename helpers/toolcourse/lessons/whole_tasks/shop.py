@@ -1,4 +1,4 @@
-"""The support desk's shop with tools shaped like its REST API: one for each endpoint."""
+"""The support desk's shop. Its own tools are shaped like its REST API: one for each endpoint."""
 
 from itertools import product
 
@@ -42,6 +42,17 @@ WRITES = (
         amount={"type": "number", "description": "The sum in pounds. The order's total is in get_order."},
     ),
     define("cancel_order", "Cancels one order that has not been shipped.", order_id=_ORDER_ID),
+)
+
+_PURCHASE = {"email": text("The customer's email address."), "item": text("What they bought.")}
+JOBS = (
+    define(
+        "find_purchase",
+        "Finds what a customer bought. Returns its total, status and tracking reference.",
+        **_PURCHASE,
+    ),
+    define("refund_purchase", "Pays back the whole of one purchase. Use it when told to refund.", **_PURCHASE),
+    define("cancel_purchase", "Cancels one purchase that has not been shipped.", **_PURCHASE),
 )
 
 
