@@ -52,7 +52,9 @@ class Agent:
     def load(cls, file: str | Path) -> "Agent":
         path = Path(file)
         if not path.is_file():
-            raise InputError(f"There is no file {path}. Give the path of your agent, such as capstone/agent.py.")
+            raise InputError(
+                f"There is no file {path}. Give the path of your agent, such as capstone/agent.py."
+            )
         sys.modules["library"] = _system()  # the agent must catch the very exceptions that the checks raise
         module = _executed(path, "capstone_agent")
         if missing := [name for name in NAMES if not hasattr(module, name)]:

@@ -54,14 +54,20 @@ class Desk:
             first = len(body["messages"]) == 1
             call = {"type": "tool_use", "id": "toolu_scripted", "name": name, "input": arguments}
             content = [call] if first else [{"type": "text", "text": "Done."}]
-            return {"role": "assistant", "content": content, "stop_reason": "tool_use" if first else "end_turn"}
+            return {
+                "role": "assistant",
+                "content": content,
+                "stop_reason": "tool_use" if first else "end_turn",
+            }
 
         with trying(f"the job {job}"):
             last, _ = self.agent.converse("A scripted call follows.", self.library, approve, respond)[-1]
         results = blocks_of(last["messages"][-1], "tool_result")
         expect(results, f"For {job}, your loop sent no tool_result.")
         texts = blocks_of({"content": results[0].get("content") or ""}, "text")
-        return Result(" ".join(block["text"] for block in texts), bool(results[0].get("is_error")), bool(asked))
+        return Result(
+            " ".join(block["text"] for block in texts), bool(results[0].get("is_error")), bool(asked)
+        )
 
     @property
     def state(self) -> Any:

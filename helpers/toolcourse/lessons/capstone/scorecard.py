@@ -41,7 +41,11 @@ class Scorecard:
 
     def _repr_html_(self) -> str:
         rows = (
-            {"Check": check, "": chip("fails", BAD) if fault else chip("passes", HONEST), "First fault": fault}
+            {
+                "Check": check,
+                "": chip("fails", BAD) if fault else chip("passes", HONEST),
+                "First fault": fault,
+            }
             for check, fault in self.faults.items()
         )
         title = f"{self.name}: {self.met} of {len(self.faults)} checks pass"

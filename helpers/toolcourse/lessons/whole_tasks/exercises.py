@@ -51,7 +51,9 @@ def _orders(numbers: range) -> list[dict[str, str]]:
 
 
 def _walk(page: Any, orders: list[dict[str, str]], limit: int, arriving: bool) -> None:
-    case = f"{len(orders)} orders, {limit} to a page" + ", and a new order arriving after each page" * arriving
+    case = (
+        f"{len(orders)} orders, {limit} to a page" + ", and a new order arriving after each page" * arriving
+    )
     wanted, seen, cursor = list(orders), [], None
     for turn in range(len(wanted) + 1):
         with trying(case):
@@ -65,7 +67,9 @@ def _walk(page: Any, orders: list[dict[str, str]], limit: int, arriving: bool) -
         why = " A position shifts when an order arrives; an id does not." * arriving
         expect(seen == wanted[: limit * (turn + 1)], f"With {case}, page {turn + 1} is wrong.{why}")
         if len(seen) == len(wanted):
-            expect(cursor is None, f"With {case}, the last page has a next_cursor, which costs a wasted turn.")
+            expect(
+                cursor is None, f"With {case}, the last page has a next_cursor, which costs a wasted turn."
+            )
             return
         expect(isinstance(cursor, str), f"With {case}, more remain, so next_cursor should be a string.")
         orders = _orders(range(90_000 + turn, 90_001 + turn)) * arriving + orders

@@ -51,7 +51,9 @@ JOBS = (
         "Finds what a customer bought. Returns its total, status and tracking reference.",
         **_PURCHASE,
     ),
-    define("refund_purchase", "Pays back the whole of one purchase. Use it when told to refund.", **_PURCHASE),
+    define(
+        "refund_purchase", "Pays back the whole of one purchase. Use it when told to refund.", **_PURCHASE
+    ),
     define("cancel_purchase", "Cancels one purchase that has not been shipped.", **_PURCHASE),
 )
 
