@@ -41,7 +41,7 @@ def _levelled(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return turned.div_(scales), scales
 
 
-class _Inputs:
+class Inputs:
     """Levels an input once, though neighbouring layers (query, key and value; gate and up) all read it."""
 
     def __init__(self) -> None:
@@ -54,7 +54,7 @@ class _Inputs:
 
 
 class Int8Linear(torch.nn.Module):
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, inputs: _Inputs) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, inputs: Inputs) -> None:
         super().__init__()
         whole, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), 1)
         for start in range(0, len(weight), _ROWS):
@@ -107,7 +107,7 @@ class _Embedding(torch.nn.Module):
 def quantise(model: Any, folder: str) -> None:
     """In place, a layer at a time, so that the model is never in memory twice. The rest becomes float32."""
     torch.backends.quantized.engine = "fbgemm"
-    on_disk, inputs = _OnDisk(model, folder), _Inputs()
+    on_disk, inputs = _OnDisk(model, folder), Inputs()
     layers = {name: layer for name, layer in model.named_modules() if isinstance(layer, torch.nn.Linear)}
 
     def replace(name: str) -> None:
