@@ -21,11 +21,12 @@ import torch
 from toolcourse.local.engine.int8 import Inputs, Int8Linear
 
 INPUTS, OUTPUTS, LAYERS = 2048, 11008, 4  # several layers, so that the weights do not stay in the cache
-Layer = Callable[[torch.Tensor], object]
+STEP = 4.5 / 127  # for weights drawn from a unit normal
+Layer = Callable[[torch.Tensor], Any]
 
 
 def whole(weight: torch.Tensor) -> torch.Tensor:
-    return (weight * 127 / weight.abs().max()).to(torch.int8)
+    return (weight / STEP).round().clamp(-127, 127).to(torch.int8)
 
 
 def float32(weight: torch.Tensor) -> Layer:
@@ -48,14 +49,14 @@ def openvino(weight: torch.Tensor) -> Layer:
     library, ops = import_module("openvino"), import_module("openvino.opset13")
     rows = ops.parameter([-1, INPUTS], library.Type.f32)
     stored = ops.convert(ops.constant((whole(weight).short() + 128).byte().numpy()), "f32")
-    scales = torch.full((OUTPUTS, 1), 0.01).numpy()
+    scales = torch.full((OUTPUTS, 1), STEP).numpy()
     restored = ops.multiply(
         ops.subtract(stored, ops.convert(ops.constant(128, library.Type.u8), "f32")), scales
     )
     settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
     model = library.Model([ops.matmul(rows, restored, False, True)], [rows])
     compiled = library.Core().compile_model(model, "CPU", settings)
-    return lambda rows: compiled(rows.numpy())
+    return lambda rows: compiled(rows.numpy())[0]
 
 
 def onnxruntime(weight: torch.Tensor) -> Layer:
@@ -63,13 +64,13 @@ def onnxruntime(weight: torch.Tensor) -> Layer:
     make, array = onnx.helper, onnx.numpy_helper.from_array
     node = make.make_node("DynamicQuantizeMatMul", ["x", "w", "s"], ["y"], domain="com.microsoft")
     ends = [[make.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)] for name in "xy"]
-    stored = [array(whole(weight).T.contiguous().numpy(), "w"), array(torch.ones(OUTPUTS).numpy(), "s")]
+    stored = [array(whole(weight).T.contiguous().numpy(), "w"), array(torch.full([OUTPUTS], STEP).numpy(), "s")]
     sets = [make.make_opsetid("", 17), make.make_opsetid("com.microsoft", 1)]
     model = make.make_model(make.make_graph([node], "layer", *ends, stored), opset_imports=sets, ir_version=9)
     options = library.SessionOptions()
     options.intra_op_num_threads = 1
     session = library.InferenceSession(model.SerializeToString(), options)
-    return lambda rows: session.run(None, {"x": rows.numpy()})
+    return lambda rows: session.run(None, {"x": rows.numpy()})[0]
 
 
 def through(layers: list[Layer], rows: torch.Tensor) -> Any:
@@ -85,8 +86,13 @@ def main() -> None:
             layers = [engine(weight) for weight in weights]
         except ImportError:
             continue
-        times = {n: seconds(partial(through, layers, torch.randn(n, INPUTS)), 3) for n in (1, 20, 128)}
-        print(engine.__name__, *(f"{n} rows: {1000 * s / LAYERS:.1f}" for n, s in times.items()), sep="; ")
+        shown = []
+        for rows in (torch.randn(count, INPUTS) for count in (1, 20, 128)):
+            right = rows @ weights[0].T
+            error = (torch.as_tensor(layers[0](rows)) - right).norm() / right.norm()
+            took = 1000 * seconds(partial(through, layers, rows), 3) / LAYERS
+            shown.append(f"{len(rows)} rows: {took:.1f} ms, {error:.1%} off")
+        print(engine.__name__, *shown, sep="; ")
 
 
 if __name__ == "__main__":
