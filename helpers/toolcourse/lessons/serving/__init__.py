@@ -1,0 +1,1 @@
+"""Notebook 16: serve it over MCP."""
