@@ -19,11 +19,21 @@ COST = "Ride R-4410 cost £2.60."
 # Scripted runs: the calls, the answer, whether the task should pass it, and the run in words.
 RUNS: list[tuple[list[tuple[str, Json]], str, bool, str]] = [
     ([RECEIPT], COST, True, "looks the ride up and gives its cost"),
-    ([RECEIPT], "It came to 2.60 in pounds.", True, "gives the cost in other words. Ask for the figure alone"),
+    (
+        [RECEIPT],
+        "It came to 2.60 in pounds.",
+        True,
+        "gives the cost in other words. Ask for the figure alone",
+    ),
     ([("station_info", {"station": "Harbour"}), RECEIPT], COST, True, "only reads something else first"),
     ([], COST, False, "guesses the cost with no call. `calls` says what must be called"),
     ([("ride_receipt", {"ride_id": "R-4401"})], COST, False, "looks up another ride. Give the `arguments`"),
-    ([RECEIPT], "Ride R-4410 cost £6.20.", False, "gives the wrong cost. `answer` says what a reply must hold"),
+    (
+        [RECEIPT],
+        "Ride R-4410 cost £6.20.",
+        False,
+        "gives the wrong cost. `answer` says what a reply must hold",
+    ),
     ([RECEIPT, FAULT], COST, False, "also reports a fault. `never` says what must not be called"),
 ]
 PARTS = ("brakes", "tyre", "chain", "other")
@@ -45,7 +55,9 @@ PARTS = ("brakes", "tyre", "chain", "other")
     """,
 )
 def cost_task(answer: Any) -> str:
-    expect(isinstance(answer, Task), "Give one tc.Task(request, results=..., calls=..., never=..., answer=...).")
+    expect(
+        isinstance(answer, Task), "Give one tc.Task(request, results=..., calls=..., never=..., answer=...)."
+    )
     expect("4410" in json.dumps(answer.messages), "The request must tell the model which ride: R-4410.")
     expect(
         "2.6" in json.dumps(answer.results.get("ride_receipt"), default=str),

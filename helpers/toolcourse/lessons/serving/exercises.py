@@ -77,7 +77,9 @@ def add_leave_balance(answer: Any) -> str:
         answer(server, dict(BALANCES))
     with _connected(server) as (portal, client):
         tools = {tool.name: tool for tool in portal.call(client.list_tools).tools}
-        expect("leave_balance" in tools, "The server lists no leave_balance. Register it with @server.tool().")
+        expect(
+            "leave_balance" in tools, "The server lists no leave_balance. Register it with @server.tool()."
+        )
         tool = tools["leave_balance"]
         expect("employee_id" in properties(tool.input_schema), "Call its parameter employee_id.")
         expect((tool.description or "").strip(), "It has no description. The docstring becomes one.")
@@ -115,7 +117,12 @@ CASES: dict[str, tuple[str, types.CallToolResult | MCPError, bool, list[str]]] =
     "refuses": ("an isError result", _says("There is no such run", is_error=True), True, ["no such run"]),
     "structured": ("structuredContent alone", _says(structured_content={"days": 23}), False, ["days", "23"]),
     "silent": ("an isError result with no content", _says(is_error=True), True, []),
-    "gone": ("a protocol error", MCPError(types.INVALID_PARAMS, "Unknown tool: gone"), True, ["Unknown tool"]),
+    "gone": (
+        "a protocol error",
+        MCPError(types.INVALID_PARAMS, "Unknown tool: gone"),
+        True,
+        ["Unknown tool"],
+    ),
 }
 ARGUMENTS = {"run_id": "PR-4471"}
 
@@ -202,7 +209,9 @@ CONSENT = [
 def needs_consent(answer: Any) -> str:
     for vetted, hints, right, why in CONSENT:
         annotations = hints and types.ToolAnnotations.model_validate(hints)
-        tool = types.Tool(name="payroll_run_tidy", input_schema={"type": "object"}, annotations=annotations or None)
+        tool = types.Tool(
+            name="payroll_run_tidy", input_schema={"type": "object"}, annotations=annotations or None
+        )
         case = f"vetted={vetted} and the annotations {hints}"
         with trying(case, {AttributeError: "Annotations may be None, and the field is read_only_hint."}):
             given = answer(tool, vetted)
