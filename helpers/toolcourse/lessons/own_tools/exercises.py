@@ -23,7 +23,7 @@ RUNS: list[tuple[list[tuple[str, Json]], str, bool, str]] = [
         [RECEIPT],
         "It came to 2.60 in pounds.",
         True,
-        "gives the cost in other words. Ask for the figure alone",
+        "words the cost otherwise. Ask for the figure alone",
     ),
     ([("station_info", {"station": "Harbour"}), RECEIPT], COST, True, "only reads something else first"),
     ([], COST, False, "guesses the cost with no call. `calls` says what must be called"),
