@@ -23,7 +23,7 @@ def entry(*tools, **script):
 
 def reply(script, method, params):
     if method == "initialize":
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}} if script["pages"] else {}}
         return hello | {
             "serverInfo": {"name": "s", "version": "1"},
             "instructions": script.get("instructions"),

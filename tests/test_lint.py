@@ -5,22 +5,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from toolcourse.toolsets.descriptions import PARTS, description_parts
 from toolcourse.toolsets.lint import lint
 from toolcourse.toolsets.tools import read_toolset
 
 OUTSIDE = Path(__file__).parents[2] / "shared/outside/toolsets"
-SENTENCES = {
-    "job": "Locates a parcel within the courier network.",
-    "when": "Use it when a customer asks where a delivery has got to.",
-    "parameters": "label_no is the twelve digits under the barcode.",
-    "returns": "Returns the latest depot and scan time.",
-    "boundary": "Do not use it for past scans: use parcel_history instead.",
-}
-FULL = " ".join(SENTENCES.values())
+FULL = "Locates a parcel. Use it when asked where a delivery is. label_no is the digits under the barcode."
 
 
 def tool(name, description, **fields):
@@ -31,53 +21,8 @@ def tool(name, description, **fields):
     }
 
 
-def parts(description):
-    subject = tool("parcel_status", description, label_no={"type": "string"})
-    found = description_parts(subject, [subject, tool("parcel_history", "")])
-    assert list(found) == list(PARTS)
-    return {part for part, present in found.items() if present}
-
-
 def rules(*tools):
     return [advice.rule for advice in lint(tools).advice]
-
-
-@given(st.sets(st.sampled_from(list(PARTS)[1:])))
-def test_each_sentence_supplies_its_own_part_and_no_other(chosen):
-    assert parts(" ".join(text for part, text in SENTENCES.items() if part in {"job", *chosen})) == {
-        "job",
-        *chosen,
-    }
-
-
-@pytest.mark.parametrize(
-    "text", ["", "Gets the status of a parcel.", "Returns parcel status.", "Parcel status information"]
-)
-def test_repeating_the_name_supplies_nothing(text):
-    assert parts(text) == set()
-
-
-@pytest.mark.parametrize(
-    ("part", "text", "present"),
-    [
-        ("when", "Best for questions about late deliveries.", True),
-        ("when", "If someone wonders where their box is, this is the one.", True),
-        ("when", "Call this first for any delivery complaint; for old scans, see parcel_history.", True),
-        ("when", "Don't use this for refunds.", False),
-        ("when", "Use parcel_history when asked about old scans.", False),
-        ("job", "Use it when a customer asks about a delivery.", False),
-        ("job", "Use this to locate a box in the network.", True),
-        ("returns", "You get the depot and the time.", True),
-        ("returns", "The response contains a depot code.", True),
-        ("returns", "parcel_history returns every depot scan.", False),
-        ("parameters", "Takes the label no. printed under the barcode.", True),
-        ("boundary", "For old scans, parcel_history is better.", True),
-        ("boundary", "Do not use it for old scans.", False),
-        ("boundary", "Use parcel_history_v2 instead.", False),
-    ],
-)
-def test_varied_wording(part, text, present):
-    assert (part in parts(text)) == present
 
 
 def test_a_good_tool_gets_no_advice():

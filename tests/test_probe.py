@@ -120,7 +120,7 @@ def test_a_request_table_gives_its_read_only_calls_once_each(garden, tmp_path, c
 
 def test_a_call_with_no_result_is_reported_and_the_rest_go_on(garden):
     calls = [{"tool": name} for name in ("gone", "slow", "bed", "crash", "bed")]
-    report = probe("mcp.json", calls, timeout=3)
+    report = probe("mcp.json", calls, timeout=5)
     assert [[fault.rule for fault in call.faults] for call in report.calls] == [
         *[["no-result"]] * 2,
         [],

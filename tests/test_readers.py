@@ -135,6 +135,10 @@ def test_spaces_after_commas_are_no_shift(row):
     assert parse_requests(f"id,expected,request,notes\n{row}")[0].text == "Hello"
 
 
+def test_spaces_after_commas_are_no_shift_when_the_request_comes_first():
+    assert parse_requests("request, notes, expected\nHello, seen twice, none")[0].text == "Hello"
+
+
 def test_another_word_for_a_column_stays_a_tag_beside_the_column():
     [request] = parse_requests("request,query,expected,tool\na,b,none,c")
     assert request == Request("a", (), {"query": "b", "tool": "c"})
@@ -160,7 +164,9 @@ def test_only_a_guessed_encoding_is_mentioned(saved, caplog):
     assert "Windows" in caplog.text
 
 
-@given(st.text(st.characters(codec="utf-8", min_codepoint=1)), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+@given(
+    st.text(st.characters(codec="utf-8", min_codepoint=1)), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])
+)
 def test_unicode_is_never_taken_for_something_else(tmp_path_factory, text, encoding):
     path = tmp_path_factory.getbasetemp() / "unicode.txt"
     path.write_bytes(f"request,expected\n{text}".encode(encoding))

@@ -58,6 +58,11 @@ def test_every_page_is_read_once(config, paging):
     assert names(config(garden=entry(pages=PAGINGS[paging]))) == ["bed", "seed"]
 
 
+def test_a_server_with_no_tools_is_passed_over_among_others(config, caplog):
+    assert names(config(garden=entry(BED), shed=entry(pages={}))) == ["garden__bed"]
+    assert '"shed" has no tools' in caplog.text
+
+
 def test_a_malformed_tool_is_a_lint_error_and_hides_no_other(config):
     report = lint(read_toolset(config(garden=entry(BED, tool("seed", inputSchema=None)))))
     assert (report.tools, [error.tool for error in report.errors]) == (2, ["seed"])
@@ -114,6 +119,7 @@ PLAIN = {"command": "run", "args": ["-v"], "env": {"A": 1}}
         {"servers": {"a": PLAIN | {"type": "stdio"}}, "inputs": []},
         {"mcp": {"servers": {"a": PLAIN}}},
         {"mcp_servers": {"a": PLAIN}},
+        {"a": PLAIN},
         {"mcpServers": [PLAIN | {"name": "a"}]},
         {"context_servers": {"a": {"command": {"path": "run", "args": ["-v"], "env": {"A": "${UNSET:-1}"}}}}},
         {"mcp": {"a": {"command": ["run", "-v"], "environment": {"A": "1"}}}},

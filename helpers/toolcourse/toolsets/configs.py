@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -79,7 +79,7 @@ def named_server(source: str) -> Server:
 
 def python_server(path: Path) -> Server:
     """A server's own file, run by this Python."""
-    advice = f'If it needs arguments or another Python, start it yourself: "mcp:python {path} ...".'
+    advice = f'It must serve over stdio when run. For arguments or another Python, use "mcp:python {path}".'
     return Server(path.name, (sys.executable, str(path.resolve())), advice=advice)
 
 
@@ -91,7 +91,9 @@ def server_entries(data: Any) -> Json | None:
             return {str(entry["name"]): entry for entry in data}
         if isinstance(data, dict) and (key != "mcp" or "servers" not in data):
             return data
-    return None
+    entries = list(data.values()) if isinstance(data, dict) else []
+    bare = entries and all(isinstance(entry, dict) and {"command", *URL_KEYS} & {*entry} for entry in entries)
+    return dict(data) if bare else None
 
 
 def configured_servers(entries: Json, path: Path, chosen: list[str]) -> list[Server]:
@@ -105,7 +107,9 @@ def configured_servers(entries: Json, path: Path, chosen: list[str]) -> list[Ser
         raise InputError(f"{path}: over the limit of {MAX_SERVERS} servers. Name some, as {path.name}:a,b.")
     folder = path.resolve().parent
     project = folder.parent if folder.name.startswith(".") else folder  # As with .vscode/mcp.json.
-    return [_server(name, entries[name], project, f"{path}, server {shown(name)}") for name in names]
+    servers = [_server(name, entries[name], project, f"{path}, server {shown(name)}") for name in names]
+    advice = f"Check that it runs, or name only the others, as {path.name}:a,b."
+    return [replace(server, advice=advice) for server in servers] if len(servers) > 1 else servers
 
 
 def _off(entry: Any) -> bool:

@@ -221,9 +221,9 @@ def _refuse_split(rows: list[TableRow]) -> None:
         return
     for row in rows:
         text, rest, separator = row.cells["request"], row.cells[tag], row.separator
-        before, spaced, _ = row.typed.partition(f"{text}{separator} ")
-        # Some people type a space after every separator, which the row's earlier cells then show.
-        in_prose = spaced and rest.strip() and not before.endswith(" ") and (before or " " in rest.strip())
+        # Some people type a space after every separator, which the row's other cells then show.
+        tight = re.search(rf"{re.escape(separator)}\S", re.sub(r'"[^"]*"', '""', row.typed))
+        in_prose = tight and rest.strip() and f"{text}{separator} " in row.typed
         in_number = text[-1].isdigit() and re.match(r"\d{3}\b", rest) and f"{text},{rest}" in row.typed
         if in_prose or in_number:
             raise InputError(f"{row.where}: the request seems to run on into {shown(tag)}. {QUOTE_IT}")

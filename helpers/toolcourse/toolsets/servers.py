@@ -113,7 +113,7 @@ async def _entries(client: Client, pages: list[Json]) -> list[Any]:
             with suppress(ValidationError):  # One malformed tool fails its whole page, which we have kept.
                 await client.session.list_tools(params=PaginatedRequestParams(cursor=cursors[-1]))
         except MCPError:
-            if empty:
+            if empty or not (pages or client.server_capabilities.tools):  # It may serve only resources.
                 break
             raise
         *earlier, page = pages

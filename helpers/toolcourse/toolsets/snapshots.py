@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from toolcourse.base import InputError
+from toolcourse.base import InputError, Json
 from toolcourse.paths import write_atomically
 from toolcourse.toolsets.files import YAML, check_new, data_text, read_data, write_new
 from toolcourse.toolsets.tools import FORMAT, FORMAT_KEY, ToolSet
@@ -33,7 +33,7 @@ def write_snapshot(path: str | Path, toolset: ToolSet) -> None:
 
 
 def _text(toolset: ToolSet, path: Path, signed: bool = False) -> str:
-    beside = {"annotations": toolset.hints, "server": toolset.servers}
+    beside: dict[str, Json] = {"annotations": toolset.hints, "server": toolset.servers}
     tools = [
         tool | {key: known[name] for key, known in beside.items() if (name := str(tool.get("name"))) in known}
         for tool in toolset.tools

@@ -136,7 +136,7 @@ def _grid(sheet: Any, formulas: Any, name: str) -> Iterator[tuple[int, list[str]
 
 def _header(grid: Grid, name: str) -> tuple[int, list[str]] | None:
     """Read as far as the header. What lies above it is a title, unless it fills several cells."""
-    above = []
+    above: list[int] = []
     for n, cells in islice(grid, HEADER_WITHIN):
         if _is_header(cells):
             if above:

@@ -96,7 +96,9 @@ def _filed(source: str, timeout: float, stack: ExitStack) -> tuple[ToolSet, Call
             return _served([python_server(path)], timeout, stack)
         return _listed(load_functions(path, " ".join(names).split()), source, timeout)
     data = read_data(path)
-    if not isinstance(unwrapped(data), list) and (entries := server_entries(data)) is not None:
+    listed = unwrapped(data)  # A request may name servers beside its tools, and a config may name tools.
+    has_tools = isinstance(listed, list) and any(isinstance(each, dict) for each in listed)
+    if not has_tools and (entries := server_entries(data)) is not None:
         return _served(configured_servers(entries, path, names), timeout, stack)
     if names:
         raise InputError(f"{path}: it is not an MCP config, so it has no server {shown(names[0])}.")
@@ -143,16 +145,14 @@ def _served(servers: list[Server], timeout: float, stack: ExitStack) -> tuple[To
 
     parts = {}
     for server in servers:
-        connection, where = (
-            stack.enter_context(connect(server, timeout)),
-            f"The MCP server {shown(server.name)}",
-        )
+        connection = stack.enter_context(connect(server, timeout))
+        where = f"The MCP server {shown(server.name)}"
         if not connection.entries and len(servers) > 1:
             notice(f"{where} has no tools.")
             continue
-        toolset = _toolset(
-            plain({"tools": connection.entries, "instructions": connection.instructions}, where), where
-        )
+        # A running server is the last word on its schemas, so one that is missing is for lint to report.
+        entries = [{"inputSchema": None} | x if isinstance(x, dict) else x for x in connection.entries]
+        toolset = _toolset(plain({"tools": entries, "instructions": connection.instructions}, where), where)
         names = (str(tool.get("name")) for tool in toolset.tools)
         callers: Callers = {name: partial(connection.call, toolset.renamed.get(name, name)) for name in names}
         parts[server.name] = toolset, callers

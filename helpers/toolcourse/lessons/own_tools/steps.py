@@ -33,7 +33,7 @@ def skipped_if_unfit() -> Iterator[None]:
 
 def described(tools: Sequence[Json], descriptions: Mapping[str, str]) -> list[Json]:
     """The tools with new descriptions. Refuses a rewrite that names another tool, or changes nothing."""
-    names = [tool.get("name") for tool in tools]
+    names = [str(tool.get("name")) for tool in tools]
     if unknown := [name for name in descriptions if name not in names]:
         raise InputError(f"The rewrites name {shown(unknown)}, but the tools are {shown(names, 300)}.")
     rewritten = [

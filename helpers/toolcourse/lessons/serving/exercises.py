@@ -3,7 +3,7 @@
 import inspect
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -127,6 +127,10 @@ CASES: dict[str, tuple[str, types.CallToolResult | MCPError, bool, list[str]]] =
 ARGUMENTS = {"run_id": "PR-4471"}
 
 
+async def _awaited(pending: Awaitable[Any]) -> Any:
+    return await pending
+
+
 async def _list_cases(context: Any, params: Any) -> types.ListToolsResult:
     tools = [types.Tool(name=name, input_schema={"type": "object"}) for name in CASES]
     return types.ListToolsResult(tools=tools)
@@ -173,7 +177,7 @@ def answer_call(answer: Any) -> str:
             with trying(case, {MCPError: escaped}):
                 pending = answer(client, call)
                 expect(inspect.isawaitable(pending), "Write it with async def, and await host.call_tool.")
-                block = portal.call(lambda pending=pending: pending)  # type: ignore[misc]
+                block = portal.call(_awaited, pending)
             turns = [{"role": "assistant", "content": [call.to_dict()]}, {"role": "user", "content": [block]}]
             for fault in conversation_errors(turns):
                 expect(False, f"After {case}, the API would reject your block: {fault.partition(': ')[2]}")
