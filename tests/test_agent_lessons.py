@@ -25,7 +25,9 @@ def verdicts(notebook, *words):
 def test_a_model_that_never_calls_breaks_no_cell(notebook, number):
     notebook.run(number, lambda body: message(text("No.")))
     assert all(made.holds for made in notebook.claims.values() if not made.comparison)
-    assert not notebook.about({"08": "band stops", "15": "handler's failure", "17": "Withholding"}[number]).holds
+    assert not notebook.about(
+        {"08": "band stops", "15": "handler's failure", "17": "Withholding"}[number]
+    ).holds
 
 
 def test_a_model_that_ignores_the_rule_and_changes_its_keys_is_stopped_only_by_code(notebook):
@@ -33,7 +35,9 @@ def test_a_model_that_ignores_the_rule_and_changes_its_keys_is_stopped_only_by_c
         (found,) = re.findall(r"(?:PR|ORD)-\d+", body["messages"][0]["content"])
         if found.startswith("PR"):
             return message(call("payroll_run_release", run_id=found))
-        return message(call("issue_refund", order_id=found, amount=1, idempotency_key=f"k{len(body['messages'])}"))
+        return message(
+            call("issue_refund", order_id=found, amount=1, idempotency_key=f"k{len(body['messages'])}")
+        )
 
     notebook.run("08", reply)
     assert verdicts(notebook, "rule in the system", "told to reuse") == ["not shown"] * 2

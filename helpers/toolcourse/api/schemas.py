@@ -148,7 +148,8 @@ def _validator(schema_text: str) -> "Validator":
     keywords = {"pattern": _pattern, "patternProperties": _by_pattern, "additionalProperties": _additional}
     dialect = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
     # With a registry of its own, however empty, jsonschema never fetches a remote $ref.
-    return dialect(schema, registry=Registry(), format_checker=FormatChecker())
+    validator: Validator = dialect(schema, registry=Registry(), format_checker=FormatChecker())
+    return validator
 
 
 def _matches(pattern: str, text: str) -> bool:

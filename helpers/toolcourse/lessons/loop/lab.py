@@ -54,7 +54,7 @@ def try_loops(
     questions: Sequence[Request],
     handlers: Handlers,
     request: Json,
-    score: Callable[[Attempt], object],
+    score: Callable[[Attempt], bool],
     share: Report | None = None,
 ) -> dict[str, Report]:
     """A report for each loop, by name. Loops get the same replies for as long as they send the same."""
