@@ -1,10 +1,18 @@
 """A loopback stand-in for the Messages API, for tests and benchmarks. Its replies are scripted."""
 
 import gzip
+import itertools
 import json
 import threading
+import time
 import uuid
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from toolcourse.api.rules import request_errors
+
+# In place of a reply: the connection is closed; nothing is ever sent; a reply starts and never ends.
+DROP, HANG, DRIP = ("drop",), ("hang",), ("drip",)
 
 
 def text(words):
@@ -18,7 +26,7 @@ def call(name, /, **arguments):
 def message(*blocks, stop_reason=None, **fields):
     called = any(block["type"] == "tool_use" for block in blocks)
     return {
-        "id": "msg_mock",
+        "id": f"msg_{uuid.uuid4().hex[:12]}",
         "type": "message",
         "role": "assistant",
         "content": list(blocks),
@@ -29,8 +37,24 @@ def message(*blocks, stop_reason=None, **fields):
     }
 
 
-def failure(status, words="no", wait="0.01"):
-    return status, {"type": "error", "error": {"type": "api_error", "message": words}}, {"retry-after": wait}
+def failure(status, words="no", wait="0.01", **fields):
+    kind = "invalid_request_error" if status == 400 else "api_error"
+    error = {"type": kind, "message": words, **fields}
+    return status, {"type": "error", "error": error}, {"retry-after": wait}
+
+
+def after(successes, reply, then):
+    """`reply` for that many requests, and then `then`: a failure(), DROP, HANG or DRIP."""
+    count = itertools.count()
+    return lambda body: reply(body) if next(count) < successes else then
+
+
+def sampled(body):
+    """Like a sampled model, it never says the same twice. It calls a tool, and then reports the result."""
+    words, last = uuid.uuid4().hex[:6], body["messages"][-1]["content"]
+    if isinstance(last, list) and last[0]["type"] == "tool_result":
+        return message(text(f"Got {last[0].get('content')} ({words})"))
+    return message(text(f"Looking ({words})"), call(body.get("tools", [{"name": "look_up"}])[0]["name"]))
 
 
 def stream(words, model, whole=True):
@@ -65,9 +89,12 @@ def question(words, **fields):
 
 
 class MockAPI(ThreadingHTTPServer):
-    """Set `reply` to a function from a request's body to a message, or to (status, body[, headers])."""
+    """Set `reply` to a function from a request's body to a message, or to (status, body[, headers]).
 
-    request_queue_size = 128
+    It rejects what the API is known to reject, unless `strict` is False.
+    """
+
+    request_queue_size = 256
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -75,7 +102,8 @@ class MockAPI(ThreadingHTTPServer):
         self.requests, self.headers, self.batches = [], [], []
         self.batches_end = True
         self.batch_refusal = None  # a failure() to give to every call on the batches API
-        self.connections, self.closed = 0, False
+        self.batch_receipt = None  # what to give in place of the id, once a batch has been taken
+        self.connections, self.closed, self.strict = 0, False, True
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -93,7 +121,8 @@ class MockAPI(ThreadingHTTPServer):
 
     def answer(self, body):
         self.requests.append(body)
-        reply = self.reply(body)
+        faults = self.strict and request_errors(body)
+        reply = failure(400, faults[0]) if faults else self.reply(body)
         return reply if isinstance(reply, tuple) else (200, {"model": body["model"], **reply})
 
     def batch(self, number):
@@ -101,6 +130,8 @@ class MockAPI(ThreadingHTTPServer):
             "id": str(number),
             "type": "message_batch",
             "processing_status": "ended" if self.batches_end else "in_progress",
+            "created_at": datetime.now(UTC).isoformat(),
+            "request_counts": {"succeeded" if self.batches_end else "processing": len(self.batches[number])},
             "results_url": f"{self.url}/v1/messages/batches/{number}/results",
         }
 
@@ -112,7 +143,17 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
-    def send(self, status, body, headers=None):
+    def misbehave(self, how):
+        self.close_connection = True
+        if how == "drip":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-length: 1000000\r\n\r\n")
+        while how != "drop" and not self.server.closed:
+            self.wfile.write(b" " * (how == "drip"))
+            time.sleep(0.1)
+
+    def send(self, status, body=None, headers=None):
+        if isinstance(status, str):
+            return self.misbehave(status)
         data = body.encode() if isinstance(body, str) else json.dumps(body).encode()
         if (headers or {}).get("content-encoding") == "gzip":
             data = gzip.compress(data)
@@ -123,6 +164,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("content-length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)
+        return None
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
@@ -138,14 +180,17 @@ class Handler(BaseHTTPRequestHandler):
             api.batches.append(
                 [(entry["custom_id"], api.answer(entry["params"])) for entry in body["requests"]]
             )
-            self.send(200, api.batch(len(api.batches) - 1))
+            self.send(*api.batch_receipt or (200, api.batch(len(api.batches) - 1)))
         else:
             self.send(*api.answer(body))
 
     def do_GET(self):
-        number = int(self.path.split("/")[4].split("?")[0])
         if self.server.batch_refusal:
             return self.send(*self.server.batch_refusal)
+        if "batches?" in self.path:
+            listed = [self.server.batch(number) for number in range(len(self.server.batches))]
+            return self.send(200, {"data": listed[::-1], "has_more": False})
+        number = int(self.path.split("/")[4].split("?")[0])
         if "results" not in self.path:
             return self.send(200, self.server.batch(number))
         lines = [

@@ -1,14 +1,18 @@
 """The Message Batches API, against a mock that returns results in reverse."""
 
-from types import SimpleNamespace
+import json
+import shutil
+import tracemalloc
 
 import pytest
 
-from mock_api import asked, echo, failure, message, question, text
+from live_runs import saved
+from mock_api import DROP, asked, echo, failure, message, question, text
 from toolcourse.base import InputError
-from toolcourse.client import batch
 from toolcourse.client.errors import BackendError, CapReached, RequestFailed
+from toolcourse.client.live import batch
 from toolcourse.client.model import connect
+from toolcourse.client.recording import cassettes
 
 FIVE = [question(str(n)) for n in range(5)]
 REPLIES = [f"Re: {n}" for n in range(5)]
@@ -18,20 +22,24 @@ def texts(replies):
     return [reply.content[0].text for reply in replies]
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_while_waiting(api, monkeypatch):
+    def pause(seconds):
+        if not api.batches_end:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(batch, "pause", pause)
+    api.reply = echo
+
+
 @pytest.fixture
-def left_behind(api, monkeypatch):
+def left_behind(api, home):
     """The note of a batch whose run was interrupted while it waited."""
-
-    def interrupt(seconds):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(batch, "time", SimpleNamespace(sleep=interrupt))
-    api.reply, api.batches_end = echo, False
-    model = connect("claude")
+    api.batches_end = False
     with pytest.raises(KeyboardInterrupt):
-        model.ask_all(FIVE, batch=True)
+        connect("claude").ask_all(FIVE, batch=True)
     api.batches_end = True
-    [note] = model.backend.cassettes.folder.glob("*.batch")
+    [note] = home.rglob("*.batch")
     return note
 
 
@@ -40,7 +48,7 @@ def test_results_come_back_in_order_at_half_price_and_replay(api):
     model = connect("claude")
     assert texts(model.ask_all([*FIVE, FIVE[0]], batch=True)) == [*REPLIES, "Re: 0"]
     assert [len(sent) for sent in api.batches] == [5]
-    assert model.backend.budget.spent == pytest.approx(5 * (100 * 0.10 + 20 * 0.50) / 1e6 / 2)
+    assert model.spending.spent == pytest.approx(5 * (100 * 0.10 + 20 * 0.50) / 1e6 / 2)
     api.close()
     model.switch("rehearsal")
     assert texts(model.ask_all(FIVE)) == texts(model.ask_all(FIVE, batch=True)) == REPLIES
@@ -64,10 +72,90 @@ def test_a_failed_entry_keeps_its_place_and_resume_sends_only_that(api):
     assert [len(sent) for sent in api.batches] == [5, 1]
 
 
-@pytest.mark.parametrize("resume", [True, False])
-def test_an_interrupted_batch_is_collected_later(api, left_behind, resume):
-    assert texts(connect("claude", resume=resume).ask_all(FIVE, batch=True)) == REPLIES
-    assert len(api.batches) == 1 and not left_behind.exists()
+def test_an_invalid_entry_keeps_its_reason_and_is_sent_once(api):
+    api.reply = lambda body: failure(400, "max_tokens is too large") if asked(body) == "3" else echo(body)
+    model = connect("claude")
+    with model.experiment("measure", FIVE, batch=True):
+        assert "max_tokens is too large" in str(model.ask_all(FIVE, batch=True)[3])
+    assert len(api.requests) == 5
+
+
+@pytest.mark.parametrize(("resume", "batched"), [(True, True), (False, True), (True, False)])
+def test_an_interrupted_batch_is_collected_later(api, left_behind, resume, batched):
+    assert texts(connect("claude", resume=resume).ask_all(FIVE, batch=batched)) == REPLIES
+    assert len(api.requests) == 5 and not left_behind.exists()
+    connect("claude").ask_all(FIVE, batch=True)  # that run is finished, so this one is fresh
+    assert len(api.requests) == 10
+
+
+def test_a_batch_left_by_format_1_is_collected(api, left_behind):
+    note, folder = json.loads(left_behind.read_text()), left_behind.parents[2]
+    shutil.rmtree(left_behind.parent)
+    api.batches[0] = [(tagged.partition("-")[2], answer) for tagged, answer in api.batches[0]]
+    (folder / "old.batch").write_text(json.dumps({"format": 1, "id": note["id"], "keys": note["keys"]}))
+    assert texts(connect("claude").ask_all(FIVE, batch=True)) == REPLIES
+    assert len(api.requests) == 5
+
+
+def test_ctrl_c_and_the_same_command_pays_for_no_batch_again(api, monkeypatch):
+    monkeypatch.setattr(batch, "MOST_REQUESTS", 2)
+    api.reply = lambda body: (setattr(api, "batches_end", int(asked(body)) < 2), echo(body))[1]
+    with pytest.raises(KeyboardInterrupt):
+        connect("claude").ask_all(FIVE, batch=True)
+    api.reply, api.batches_end = echo, True
+    assert texts(connect("claude").ask_all(FIVE, batch=True)) == REPLIES
+    assert [len(sent) for sent in api.batches] == [2, 2, 1]
+
+
+@pytest.mark.parametrize("receipt", [DROP, failure(502), (200, "<html>")])
+def test_a_batch_whose_receipt_is_lost_is_found_and_not_sent_again(api, receipt):
+    api.reply = lambda body: message(text("Someone else's."))
+    connect("claude").ask_all(FIVE, batch=True)
+    api.reply, api.batch_receipt = echo, receipt
+    assert texts(connect("claude").ask_all(FIVE, batch=True)) == REPLIES
+    assert len(api.batches) == 2
+
+
+def test_a_full_disk_does_not_lose_the_batch(api, monkeypatch):
+    def full(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(BackendError, match="No space.*batch 0 was sent"):
+        api.reply = lambda body: (patch.setattr(cassettes, "write_atomically", full), echo(body))[1]
+        connect("claude").ask_all(FIVE, batch=True)
+    assert texts(connect("claude").ask_all(FIVE, batch=True)) == REPLIES
+    assert len(api.batches) == 1
+
+
+def test_a_run_that_the_cap_would_split_into_many_batches_is_refused(api):
+    requests = [question(str(n)) for n in range(200)]
+    with pytest.raises(CapReached, match=r"must cover.*\$8\.\d\d.*Nothing was sent"):
+        connect("claude", model="claude-opus-5-6").ask_all(requests, batch=True)
+    assert api.batches == []
+
+
+def test_server_tools_are_refused_in_a_batch(api):
+    tools = [{"type": "web_search_20260209", "name": "web_search"}]
+    with pytest.raises(InputError, match="without --batch"):
+        connect("claude").ask_all([question("News?", tools=tools)], batch=True)
+    assert api.batches == []
+
+
+def test_a_batch_is_never_held_in_memory(api, monkeypatch):
+    model, system, sizes = connect("claude", max_cost=10), "word " * 20_000, []
+
+    def post(url, content, **_):
+        sizes.extend(map(len, content))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(model.backend.server.http, "post", post)
+    tracemalloc.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model.ask_all([question(str(n), system=system) for n in range(100)], batch=True)
+        assert tracemalloc.get_traced_memory()[1] < sum(sizes) / 4
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("resume", [True, False])
@@ -82,7 +170,7 @@ def test_a_batch_that_the_server_has_forgotten_or_a_damaged_note(api, left_behin
     with pytest.raises(BackendError, match=f"no longer has the batch.*delete .*{left_behind.name}"):
         connect("claude").ask_all(FIVE, batch=True)
     left_behind.write_text("{")
-    with pytest.raises(BackendError, match=r"damaged\. Delete it"):
+    with pytest.raises(BackendError, match=r"damaged.*delete it"):
         connect("claude").ask_all(FIVE, batch=True)
 
 
@@ -100,7 +188,7 @@ def test_a_refused_batch_gives_the_remedy_and_costs_nothing(api, refusal, remedy
     model = connect("claude")
     with pytest.raises(BackendError, match=remedy):
         model.ask_all(FIVE, batch=True)
-    assert model.backend.budget.spent == 0
+    assert model.spending.spent == 0
 
 
 def test_the_cap_holds_for_batches(api):
@@ -108,7 +196,7 @@ def test_the_cap_holds_for_batches(api):
     model = connect("claude", model="claude-opus-5-6", max_cost=0.15)
     with pytest.raises(CapReached):
         model.ask_all(FIVE, batch=True)
-    assert len(api.requests) == len(model.backend.cassettes.files()) == 3  # at about $0.04 each
+    assert len(api.requests) == len(saved()) == 3  # at about $0.04 each
 
 
 def test_batches_need_the_claude_back_end():

@@ -1,80 +1,93 @@
-"""The claude back end, against a loopback mock: errors, retries, the cap and interruptions."""
+"""Live back ends, against a loopback mock: errors, retries, outages and interruptions."""
 
 import os
 import signal
 import subprocess
 import sys
 import threading
-import time
 from collections import Counter
 
-import anthropic
 import pytest
 
-from mock_api import asked, echo, failure, message, question, text
-from toolcourse.api.models import PRICES
-from toolcourse.client import cassettes
-from toolcourse.client.errors import BackendError, CapReached, RequestFailed
-from toolcourse.client.fanout import watched_by
+from live_runs import HELLO, landed, many, said, saved, short_waits, until  # noqa: F401
+from mock_api import DRIP, DROP, HANG, after, asked, echo, failure, message, question, text
+from toolcourse.base import InputError
+from toolcourse.cli.options import advice
+from toolcourse.client import endpoint
+from toolcourse.client.backends.servers import Claude
+from toolcourse.client.errors import BackendError, Outage, RequestFailed, Stopped
+from toolcourse.client.events import Heard, Silent
+from toolcourse.client.fanout import in_background, watched_by
 from toolcourse.client.model import connect
-from toolcourse.client.throttle import Throttle
+from toolcourse.client.recording import cassettes
 
-HELLO = question("Hello?")
-
-
-@pytest.fixture(autouse=True)
-def short_backoff(monkeypatch):
-    monkeypatch.setattr(anthropic._base_client, "INITIAL_RETRY_DELAY", 0.001)
-
-
-def many(count, **fields):
-    return [question(str(n), **fields) for n in range(count)]
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def test_live_asks_every_time_and_resume_does_not_pay_again(api, capsys):
-    model = connect("claude")
-    model.ask_all(many(3))
-    model.ask_all(many(3))
-    assert len(api.requests) == 6
-    assert str(model.source) == "claude-haiku-5-5, live"
-    capsys.readouterr()
-    assert len(connect("claude", resume=True).ask_all(many(5))) == 5
-    assert sorted(map(asked, api.requests[6:])) == ["3", "4"]
-    notice = capsys.readouterr().err
-    assert "an estimated $" in notice and "for 2 requests" in notice and "cap of $1.00" in notice
+SPENT_LIMIT = {"details": {"error_code": "enforced_spend_limit_reached"}}
 
 
 @pytest.mark.parametrize(
-    ("reply", "remedy", "tries"),
+    ("reply", "remedy", "step", "tries"),
     [
-        (failure(401, "invalid key"), "refused the key.*Check ANTHROPIC_API_KEY", 1),
-        (failure(400, "Your credit balance is too low"), "Add credit", 1),
-        (failure(404, "model: old"), "retired. Set TOOLCOURSE_MODEL", 1),
-        ((404, "<html>Not here</html>"), "Check ANTHROPIC_BASE_URL", 1),
-        ((302, "", {"location": "/login"}), "Check ANTHROPIC_BASE_URL", 1),
-        ((200, "<html>Sign in to the wifi</html>"), "not a whole message", 1),
-        (failure(429), "rate limit.*--resume", 6),
-        (failure(429, wait="86400"), "Wait 86,400 seconds", 1),
-        (failure(529, "Overloaded"), "Overloaded.*--resume", 6),
-        (failure(503, wait="86400"), "server failed", 1),
+        (failure(401, "invalid key"), "refused the key.*Check ANTHROPIC_API_KEY", "mend", 1),
+        (failure(400, "Your credit balance is too low"), "Add credit", "mend", 1),
+        (failure(404, "model: old"), "retired. Set TOOLCOURSE_MODEL", "mend", 1),
+        ((404, "<html>Not here</html>"), "Check ANTHROPIC_BASE_URL", "mend", 1),
+        ((302, "", {"location": "/login"}), "Check ANTHROPIC_BASE_URL", "mend", 1),
+        ((200, "<html>Sign in to the wifi</html>"), "not a whole", "retry", 1),
+        (failure(429), "rate limit", "retry", 6),
+        (failure(429, wait="86400"), "Wait 86,400 seconds", "retry", 1),
+        (failure(529, "Overloaded"), "Overloaded", "retry", 6),
+        (failure(503, wait="86400"), "server failed", "retry", 1),
+        (DROP, "cannot be reached", "retry", 3),
     ],
 )
-def test_a_refusal_gives_a_short_remedy_and_is_neither_saved_nor_charged(api, reply, remedy, tries):
+def test_a_refusal_gives_its_cause_and_the_next_step_and_is_not_saved(api, reply, remedy, step, tries):
     api.reply = lambda body: reply
     model = connect("claude")
     with pytest.raises(BackendError, match=remedy) as error:
         model.ask(**HELLO)
-    assert 'tc.switch("replay")' in str(error.value) and len(str(error.value)) < 350
-    assert len(api.requests) == tries
-    assert model.backend.cassettes.files() == []
-    assert reply[0] == 200 or model.backend.budget.spent == 0
+    assert (error.value.step, len(api.requests), saved()) == (step, tries, [])
+    assert "--resume" in advice(error.value)
+    assert not any(words in str(error.value) for words in ("--resume", "Run All", "tc."))
+    assert (model.spending.spent > 0) == (reply[0] in (200, "drop"))  # those may have been billed
+
+
+@pytest.mark.parametrize(
+    ("reply", "remedy"),
+    [
+        (failure(400, "You have reached your specified workspace API usage limits."), "raise the limit"),
+        (failure(429, "Limit reached", wait="0", **SPENT_LIMIT), "raise the limit"),
+        (failure(400, "This key is not scoped to a workspace"), "ANTHROPIC_CUSTOM_HEADERS"),
+    ],
+)
+def test_a_spend_limit_or_a_key_with_no_workspace_stops_the_run(api, reply, remedy):
+    api.reply = after(3, echo, reply)
+    with pytest.raises(BackendError, match=remedy) as error:
+        connect("claude").ask_all(many(150))
+    landed()
+    assert not isinstance(error.value, RequestFailed)
+    assert len(saved()) == 3
+    assert len(api.requests) == len(set(map(asked, api.requests))) < 150
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"content": [text(None)]},
+        {"content": [{"type": "tool_use", "id": "t", "input": {}}]},
+        {"content": [{"type": "tool_use", "id": None, "name": "f", "input": {}}]},
+        {"content": ["Hello."]},
+        {"content": [{"text": "Hello."}]},
+        {"content": None},
+        {"stop_reason": None},
+        {"usage": "some"},
+    ],
+)
+def test_a_malformed_reply_is_a_failure_that_resume_repairs(api, fields):
+    api.reply = lambda body: echo(body) | (fields if asked(body) == "1" else {})
+    assert isinstance(connect("claude").ask_all(many(3))[1], RequestFailed)
+    api.reply = echo
+    assert list(map(said, connect("claude", resume=True).ask_all(many(3)))) == ["Re: 0", "Re: 1", "Re: 2"]
+    assert list(map(asked, api.requests[3:])) == ["1"]
 
 
 def test_a_servers_words_lose_the_key_and_their_escape_codes(api):
@@ -91,24 +104,34 @@ def test_a_servers_words_lose_the_key_and_their_escape_codes(api):
         ("ANTHROPIC_API_KEY", "", "ANTHROPIC_API_KEY is not set"),
         ("ANTHROPIC_API_KEY", "“pasted”", "characters that no key has"),
         ("ANTHROPIC_BASE_URL", "127.0.0.1", "must start with https://"),
+        ("ALL_PROXY", "socks5://127.0.0.1:9", "ALL_PROXY.* cannot be used"),
+        ("all_proxy", "socks://127.0.0.1:9", "(?i)all_proxy.* cannot be used"),
     ],
 )
 def test_a_bad_set_up_sends_nothing_and_leaves_nothing(api, home, monkeypatch, name, value, remedy):
+    monkeypatch.setitem(sys.modules, "socksio", None)
     monkeypatch.setenv(name, value)
     with pytest.raises(BackendError, match=remedy):
         connect("claude").ask(**HELLO)
     assert (api.connections, list(home.iterdir())) == (0, [])
 
 
-def test_the_network_going_down(api):
-    model = connect("claude")
-    model.ask(**HELLO)
+@pytest.mark.parametrize(("fault", "cause"), [(DROP, "cannot be reached"), (failure(429), "rate limit")])
+def test_an_outage_part_way_stops_a_long_run_with_its_cause(api, monkeypatch, fault, cause):
+    monkeypatch.setattr(Claude, "at_once", 4)
+    api.reply = after(6, echo, fault)
+    with pytest.raises(Outage, match=cause):
+        connect("claude").ask_all(many(200))
+    assert len(saved()) == 6
+    assert len(set(map(asked, api.requests))) < 40
+
+
+def test_a_server_that_has_gone(api):
     api.close()
-    with pytest.raises(RequestFailed, match=r"cannot be reached. Check the network.*\n.*replay"):
-        model.ask(**question("Still there?"))
-    with pytest.raises(RequestFailed):  # and a long run does not grind through every request
-        model.ask_all(many(200))
-    assert len(api.headers) < 5
+    model = connect("claude")
+    with pytest.raises(RequestFailed, match=r"cannot be reached.*Check the network"):
+        model.ask(**HELLO)
+    assert model.spending.spent == 0
 
 
 def test_429_and_529_are_retried_and_only_the_answer_is_saved(api):
@@ -119,92 +142,47 @@ def test_429_and_529_are_retried_and_only_the_answer_is_saved(api):
         return {1: failure(429), 2: failure(529)}.get(tries[asked(body)]) or echo(body)
 
     api.reply = reply
-    live = connect("claude").ask_all(many(25))
-    assert [r.content[0].text for r in live] == [f"Re: {n}" for n in range(25)]
-    assert connect("rehearsal").ask_all(many(25)) == live
+    live = connect("claude").ask_all(many(12))
+    assert list(map(said, live)) == [f"Re: {n}" for n in range(12)]
+    assert connect("rehearsal").ask_all(many(12)) == live
     assert set(tries.values()) == {3}
 
 
-def test_a_request_that_still_fails_is_returned_in_its_place(api):
-    api.reply = lambda body: failure(400, "too odd") if asked(body) == "1" else echo(body)
-    first, second, third = connect("claude").ask_all(many(3))
-    assert isinstance(second, RequestFailed) and "too odd" in str(second)
-    assert (first.content[0].text, third.content[0].text) == ("Re: 0", "Re: 2")
+def test_rejected_requests_keep_their_places_and_are_no_outage(api, monkeypatch):
+    monkeypatch.setattr(Claude, "at_once", 1)
+    api.reply = after(1, echo, failure(400, "too odd"))
+    first, *rest = connect("claude").ask_all(many(25))
+    assert said(first) == "Re: 0"
+    assert all(isinstance(each, RequestFailed) and "too odd" in str(each) for each in rest)
 
 
-def test_twenty_requests_are_in_flight_at_once(api):
-    everyone = threading.Barrier(20, timeout=60)
-    api.reply = lambda body: (everyone.wait(), echo(body))[1]
-    assert [r.content[0].text for r in connect("claude").ask_all(many(20))] == [f"Re: {n}" for n in range(20)]
-    assert len(api.requests) == 20
+def test_many_are_in_flight_at_once_and_fewer_after_a_429(api):
+    everyone, room, flying = threading.Barrier(64, timeout=120), threading.Semaphore(4), Counter()
 
-
-def test_the_throttle_narrows_when_refused_and_widens_again():
-    throttle, entered = Throttle(4), threading.Event()
-
-    def second():
-        with throttle.slot():
-            entered.set()
-
-    for _ in range(3):
-        throttle.report(busy=True)
-    with throttle.slot():
-        threading.Thread(target=second).start()
-        assert not entered.wait(0.1)
-    assert entered.wait(60)
-    for _ in range(2):
-        throttle.report(busy=False)
-    entered.clear()
-    with throttle.slot():
-        threading.Thread(target=second).start()
-        assert entered.wait(60)
-
-
-@pytest.mark.parametrize(
-    ("settings", "each", "cap", "setting"),
-    [
-        ({"model": "claude-opus-5-6", "max_cost": 0.5}, (100 * 4 + 4000 * 20) / 1e6, 0.5, "--max-cost"),
-        ({"model": "unpriced", "max_tokens": 30_000}, 4100, 30_000, "--max-tokens"),
-    ],
-)
-def test_the_cap_holds_under_concurrency(api, settings, each, cap, setting):
     def reply(body):
-        time.sleep(0.02)
-        return message(text("Long."), usage={"input_tokens": 100, "output_tokens": 4000})
+        flying[asked(body)] += 1
+        if flying[asked(body)] == 1 and int(asked(body)) < 64:
+            everyone.wait()
+        if not room.acquire(blocking=False):
+            return failure(429)
+        threading.Event().wait(0.02)
+        room.release()
+        return echo(body)
 
     api.reply = reply
-    model = connect("claude", **settings)
-    with pytest.raises(CapReached, match=f"Raise {setting}.*--resume"):
-        model.ask_all(many(60))
-    assert cap - 2 * each < len(api.requests) * each <= cap
-    assert model.backend.budget.spent == pytest.approx(len(api.requests) * each)
-    assert len(model.backend.cassettes.files()) == len(api.requests)
+    assert list(map(said, connect("claude").ask_all(many(100)))) == [f"Re: {n}" for n in range(100)]
+    assert len(api.requests) < 300
 
 
-def test_cheap_replies_free_what_they_reserved(api):
-    model = connect("claude", model="claude-opus-5-6", max_cost=0.2)  # room to reserve for two at a time
-    assert all(reply.content for reply in model.ask_all(many(30)))
+@pytest.mark.parametrize("fault", [OSError("No space left on device"), ValueError("a bug")])
+def test_a_fault_while_saving_is_not_paid_for_again(api, monkeypatch, fault):
+    def fail(*_):
+        raise fault
 
-
-def test_the_cap_cannot_be_passed_by_naming_another_model(api):
-    with pytest.raises(BackendError, match="set up for claude-haiku-5-5"):
-        connect("claude").client.messages.create(model="claude-fable-5-2", max_tokens=9, **HELLO)
-    with pytest.raises(CapReached):
-        connect("claude", max_cost=0).ask(**HELLO)
-    assert api.requests == []
-
-
-def test_prices():
-    usage = {"input_tokens": 1000, "output_tokens": 100, "cache_read_input_tokens": None}
-    assert PRICES["claude-sonnet-5-6"].of(usage) == pytest.approx(0.003)
-    cached = {
-        "cache_creation_input_tokens": 3000,
-        "cache_creation": {"ephemeral_1h_input_tokens": 1000},
-        "cache_read_input_tokens": 10_000,
-        "server_tool_use": {"web_search_requests": 2},
-    }
-    assert PRICES["claude-sonnet-5-6"].of(cached) == pytest.approx(0.005 + 0.004 + 0.002 + 0.02)
-    assert PRICES["claude-haiku-5-5"].of({"input_tokens": 200_000}) == pytest.approx(0.1)
+    api.reply = lambda body: (monkeypatch.setattr(cassettes, "write_atomically", fail), echo(body))[1]
+    with pytest.raises(BackendError, match=str(fault)):
+        connect("claude").ask(**HELLO)
+    assert len(api.requests) == 1
 
 
 def test_a_folder_that_cannot_be_written_costs_nothing(api, tmp_path):
@@ -214,104 +192,141 @@ def test_a_folder_that_cannot_be_written_costs_nothing(api, tmp_path):
     assert api.requests == []
 
 
-@pytest.mark.parametrize("fault", [OSError("No space left on device"), ValueError("a bug")])
-def test_a_fault_while_saving_is_not_paid_for_six_times(api, monkeypatch, fault):
-    def fail(path, text):
-        raise fault
+# A server that hangs
 
+
+@pytest.mark.parametrize("fault", [HANG, DRIP])
+@pytest.mark.parametrize("count", [1, 8])
+def test_silence_is_reported_and_stop_gets_out_of_it(api, monkeypatch, fault, count):
+    monkeypatch.setattr(Claude, "quiet", 0.05)
+    api.reply = after(count // 2, echo, fault)
+    model, events = connect("claude"), []
+    model.listen(events.append)
+    run = in_background(lambda: model.ask_all(many(count)) if count > 1 else model.ask(**HELLO))
+    until(lambda: len(api.requests) == count and len(saved()) == count // 2)
+    silences = lambda: [type(event) for event in events if isinstance(event, Silent | Heard)]  # noqa: E731
+    until(lambda: silences()[-1:] == [Silent])
+    model.stop()
+    assert isinstance(run.exception(60), Stopped)
+    until(lambda: silences()[-1] is Heard)
+
+
+@pytest.mark.parametrize("fault", [HANG, DRIP])
+def test_patience_runs_out_and_nothing_is_sent_again(api, fault):
+    api.reply = lambda body: fault
     model = connect("claude")
-    model.backend.open()
-    monkeypatch.setattr(cassettes, "write_atomically", fail)
-    with pytest.raises(BackendError, match=str(fault)):
+    model.patience = 0.1
+    with pytest.raises(Outage, match="answered nothing"):
         model.ask(**HELLO)
+    until(lambda: api.requests)
     assert len(api.requests) == 1
 
 
-def test_another_server_does_not_overwrite_claudes_answers(api):
-    theirs = connect("claude").backend
-    theirs.cassettes.admit(theirs.upstream.about() | {"server": "Claude API"})
-    connect("claude").ask(**HELLO)  # an empty set has nothing to protect
-    path = theirs.cassettes.folder / "provenance.json"
-    path.write_text(path.read_text().replace("ANTHROPIC_BASE_URL", "Claude API"))
-    with pytest.raises(BackendError, match=r"another server \(Claude API\)"):
-        connect("claude").ask(**HELLO)
-    assert len(api.requests) == 1
+def test_after_stop_the_next_run_neither_pays_again_nor_waits(api):
+    api.reply = after(5, echo, HANG)
+    model = connect("claude")
+    run = in_background(lambda: model.ask_all(many(70)))
+    until(lambda: len(api.requests) == 69)  # every slot is taken by a request that hangs
+    model.stop()
+    assert isinstance(run.exception(60), Stopped)
+    api.reply = echo
+    assert list(map(said, model.ask_all(many(70)))) == [f"Re: {n}" for n in range(70)]
+    assert len(api.requests) == 69 + 65
+    model.ask_all(many(2))  # and once it has finished, a run is fresh again
+    assert len(api.requests) == 69 + 65 + 2
 
 
-def test_a_stopped_run_saves_what_was_in_flight_and_sends_no_more(api):
-    release, ended = threading.Event(), []
+def test_a_stopped_run_saves_what_was_in_flight_and_sends_no_more(api, monkeypatch):
+    monkeypatch.setattr(Claude, "at_once", 5)
+    release = threading.Event()
     api.reply = lambda body: (release.wait(60), echo(body))[1]
     model = connect("claude")
 
-    def two_turns(n):
-        try:
-            model.ask(**question(f"first {n}"))
-            model.ask(**question(f"second {n}"))
-        finally:
-            ended.append(n)
-
     def stop(done, total):
-        if len(api.requests) == 20:
+        if len(api.requests) == 5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt), watched_by(stop):
-        model.map(two_turns, range(50))
+        model.map(lambda n: [model.ask(**question(f"{turn} {n}")) for turn in "ab"], range(50))
     release.set()
-    until(lambda: len(ended) == 20)
-    assert len(api.requests) == len(model.backend.cassettes.files()) == 20
-    assert model.map(lambda n: model.ask(**HELLO).content[0].text, [1]) == ["Re: Hello?"]
+    landed()
+    assert len(api.requests) == len(saved()) == 5
+    assert model.spending.spent == pytest.approx(5 * (100 * 0.10 + 20 * 0.50) / 1e6)
 
 
 RECORDER = """
 import signal
+from toolcourse.client.live import line
 from toolcourse.client.model import connect
 signal.signal(signal.SIGINT, signal.default_int_handler)
+line.GRACE = 1
 try:
-    connect("claude").ask_all([{"messages": [{"role": "user", "content": str(n)}]} for n in range(60)])
+    connect("claude").ask_all([{"messages": [{"role": "user", "content": str(n)}]} for n in range(30)])
 except KeyboardInterrupt:
-    print("stopped", flush=True)
+    pass
 """
 
 
 @pytest.mark.parametrize("how", ["kill", "ctrl-c"])
-def test_an_interrupted_recording_loses_no_answer_and_resumes(api, how):
+def test_an_interrupted_process_ends_though_replies_drip_and_loses_no_answer(api, how):
     if how == "ctrl-c" and os.name == "nt":
         pytest.skip("Windows cannot send Ctrl-C to one process")
-    release = threading.Event()
-    api.reply = lambda body: (int(asked(body)) < 10 or release.wait(120), echo(body))[1]
-    with subprocess.Popen([sys.executable, "-c", RECORDER], stdout=subprocess.PIPE, text=True) as recorder:
+    api.reply = lambda body: echo(body) if int(asked(body)) < 10 else DRIP
+    with subprocess.Popen([sys.executable, "-c", RECORDER]) as recorder:
         try:
-            until(lambda: len(api.requests) == 30)  # ten answered, twenty in flight
-            if how == "kill":
-                recorder.kill()
-                recorder.wait()
-            else:
-                recorder.send_signal(signal.SIGINT)
-                assert recorder.stdout.readline() == "stopped\n"
+            until(lambda: len(api.requests) == 30 and len(saved()) == 10)
+            recorder.kill() if how == "kill" else recorder.send_signal(signal.SIGINT)
+            recorder.wait(120)
         finally:
-            release.set()
-    received = 10 if how == "kill" else 30
-    model = connect("claude", resume=True)
-    saved = [cassettes.read(path)[0] for path in model.backend.cassettes.files()]
-    assert sorted(int(asked(q.body)) for q in saved) == list(range(received))
-    assert [r.content[0].text for r in model.ask_all(many(60))] == [f"Re: {n}" for n in range(60)]
-    assert sorted(int(asked(body)) for body in api.requests[30:]) == list(range(received, 60))
-
-
-def test_a_kill_in_the_middle_of_a_write_leaves_the_earlier_answer(api):
+            recorder.kill()
     api.reply = echo
-    connect("claude").ask(**HELLO)
-    api.reply = lambda body: message(text("Newer."))
-    script = """
-import os, pathlib
-from toolcourse.client.model import connect
-def half(path, text, **_):
-    path.write_bytes(text[: len(text) // 2].encode())
-    os._exit(9)
-pathlib.Path.write_text = half
-connect("claude").ask(messages=[{"role": "user", "content": "Hello?"}])
-"""
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
-    replay = connect("rehearsal")
-    assert replay.ask(**HELLO).content[0].text == "Re: Hello?"
-    assert len(replay.backend.cassettes.files()) == 1
+    assert list(map(said, connect("claude", resume=True).ask_all(many(30)))) == [
+        f"Re: {n}" for n in range(30)
+    ]
+    assert sorted(int(asked(body)) for body in api.requests[30:]) == list(range(10, 30))
+
+
+# The free back ends
+
+
+def test_another_server_is_free_has_no_claude_feature_and_never_gets_the_claude_key(api, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gateway: secret")
+    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:9")  # not for a server on this computer
+    api.reply = lambda body: message(text("Hi"), model="small.gguf")
+    model = connect("server", base_url=f"{api.url}/v1/", model="small", max_cost=0, max_tokens=0)
+    assert str(model.ask(**HELLO).source) == "small.gguf, live"
+    assert model.count_tokens(**HELLO) == 100
+    assert not {"authorization", "x-api-key", "x-gateway"} & api.headers[0].keys()
+    assert (model.paid, model.spending, model.can("strict")) == (False, None, False)
+    with pytest.raises(InputError, match="--backend claude"):
+        model.ask_all(many(2), batch=True)
+    model.switch("rehearsal")
+    assert (model.count_tokens(**HELLO), model.can("server_tools")) == (100, False)
+
+    monkeypatch.setenv("TOOLCOURSE_SERVER_KEY", "its-own")
+    model.switch("server")
+    model.ask(**HELLO)
+    assert api.headers[-1]["authorization"] == "Bearer its-own"
+
+
+def test_another_server_needs_an_address_and_a_model(api):
+    for settings in ({"model": "small"}, {"base_url": api.url}):
+        with pytest.raises(BackendError, match=r"--base-url.*--model"):
+            connect("server", **settings).check()
+    with pytest.raises(InputError, match="--backend server"):
+        connect("claude", base_url=api.url)
+
+
+@pytest.mark.parametrize(("backend", "asked_again"), [("claude", 1), ("local", 0)])
+def test_a_reply_that_runs_to_its_limit_replays_and_only_a_sampled_one_is_asked_again(
+    api, monkeypatch, backend, asked_again
+):
+    address = {"port": api.server_port, "token": "t"}
+    monkeypatch.setattr(endpoint, "is_installed", lambda: True)
+    monkeypatch.setattr(endpoint, "ensure", lambda _, name: address | {"about": {"model": name}})
+    api.reply = lambda body: message(text("And so"), stop_reason="max_tokens")
+    requests = [HELLO, question("Be brief.", max_tokens=2)]  # the second is cut off on purpose
+    connect(backend).ask_all(requests)
+    assert [reply.stop_reason for reply in connect("rehearsal").ask_all(requests)] == ["max_tokens"] * 2
+    connect(backend, resume=True).ask_all(requests)
+    assert list(map(asked, api.requests[2:])) == ["Hello?"] * asked_again

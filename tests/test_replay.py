@@ -9,13 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from live_runs import HELLO, said, saved
 from mock_api import call, echo, message, question, stream, text
 from toolcourse.base import InputError
-from toolcourse.client.cassettes import CassetteSet, Question, folder_name
 from toolcourse.client.errors import BackendError, NotRecorded
 from toolcourse.client.model import connect
+from toolcourse.client.recording.runs import folder_name
+from toolcourse.client.wire import Question
 
-HELLO = question("Hello?")
 FORMAT_1 = Path(__file__).parent / "data" / "cassettes_format_1"
 
 
@@ -27,17 +28,13 @@ def tides(description="Gets the tide times for a harbour.", fields=("harbour", "
 
 
 @pytest.fixture
-def recorded(api):
+def recorded(api, home):
     """The folder of a set of two answers."""
     api.reply = echo
     live = connect("claude")
     live.ask(**HELLO)
     live.ask(**tides())
-    return live.backend.cassettes.folder
-
-
-def said(reply):
-    return reply.content[0].text
+    return home / "cassettes" / live.name
 
 
 def test_record_stop_the_server_and_replay_twice(api, recorded):
@@ -88,11 +85,11 @@ def test_no_cassette_holds_a_key_an_account_a_host_or_a_path(api, home, monkeypa
     model.ask(**HELLO, metadata={"user_id": "user-secret"})
     model.count_tokens(**HELLO)
     model.ask_all([question("In a batch", metadata={"user_id": "user-secret"})], batch=True)
-    key = model.backend.upstream.key
+    key = model.backend.server.key
     assert all(sent["authorization"] == f"Bearer {key}" for sent in api.headers)
     assert all(sent["x-gateway"] == "gateway-secret" for sent in api.headers)
     files = [path.read_text() for path in home.rglob("*") if path.is_file()]
-    assert len(files) == 4
+    assert len(files) == 1 + 3 * 2
     for secret in (key, "secret", "org-mock-account", "127.0.0.1", home.name, str(Path.home())):
         assert not any(secret in file for file in files), secret
 
@@ -112,7 +109,7 @@ def test_no_cassette_holds_a_key_an_account_a_host_or_a_path(api, home, monkeypa
 def test_a_changed_request_is_not_recorded_and_the_difference_is_named(recorded, request_, difference):
     with pytest.raises(NotRecorded, match=difference) as miss:
         connect("replay", cassettes=recorded).ask(**request_)
-    assert "--backend local" in str(miss.value)
+    assert miss.value.step == "go_live"
     assert miss.value._render_traceback_() == str(miss.value).splitlines()
 
 
@@ -138,7 +135,7 @@ def test_a_gzipped_reply_and_a_token_count_replay(api):
     replay = connect("rehearsal")
     assert (replay.ask(**HELLO), replay.count_tokens(**HELLO)) == heard
     assert said(heard[0]) == "£5 — naïve"
-    assert replay.source.model == "m"  # named as the reply names it
+    assert replay.ask(**HELLO).source.model == "m"  # named as the reply names it
 
 
 def streamed(model):
@@ -150,7 +147,7 @@ def test_a_stream_is_recorded_charged_and_replayed(api):
     api.reply = lambda body: stream("Bit by bit.", body["model"])
     live = connect("claude")
     assert streamed(live) == "Bit by bit."
-    assert live.backend.budget.spent == pytest.approx((100 * 0.10 + 20 * 0.50) / 1e6)
+    assert live.spending.spent == pytest.approx((100 * 0.10 + 20 * 0.50) / 1e6)
     api.close()
     assert streamed(connect("rehearsal")) == "Bit by bit."
 
@@ -158,9 +155,9 @@ def test_a_stream_is_recorded_charged_and_replayed(api):
 def test_a_stream_that_breaks_off_is_not_recorded(api):
     api.reply = lambda body: stream("event: message_stop", body["model"], whole=False)
     live = connect("claude")
-    with pytest.raises(BackendError, match="not a whole message"):
+    with pytest.raises(BackendError, match="not a whole"):
         streamed(live)
-    assert live.backend.cassettes.files() == []
+    assert saved() == []
 
 
 DAMAGE = {
@@ -177,7 +174,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_a_damaged_cassette_is_named_and_spoils_no_other(recorded, damage):
-    [path] = [path for path in CassetteSet(recorded).files() if "Hello?" in path.read_text()]
+    [path] = [path for path in saved() if "Hello?" in path.read_text()]
     path.write_bytes(damage(path.read_bytes()))
     model = connect("replay", cassettes=recorded)
     with pytest.raises(BackendError, match=f"{path.name} is damaged. Restore it"):
@@ -189,7 +186,7 @@ def test_a_damaged_cassette_is_named_and_spoils_no_other(recorded, damage):
 
 @pytest.mark.parametrize(
     ("provenance", "remedy"),
-    [('{"format": 2, "model": "m"}', "newer version.*Update"), ("{", "is damaged"), ("[]", "is damaged")],
+    [('{"format": 3, "model": "m"}', "newer version.*Update"), ("{", "is damaged"), ("[]", "is damaged")],
 )
 def test_a_set_that_cannot_be_understood_is_neither_read_nor_written(recorded, provenance, remedy):
     (recorded / "provenance.json").write_text(provenance)
@@ -201,7 +198,7 @@ def test_a_set_that_cannot_be_understood_is_neither_read_nor_written(recorded, p
 
 
 def test_finding_the_set(recorded, tmp_path):
-    with pytest.raises(NotRecorded, match=r"no recordings in .*\n.*--backend local"):
+    with pytest.raises(NotRecorded, match="no recordings in"):
         connect("replay", cassettes=tmp_path / "nowhere")
     with pytest.raises(NotRecorded, match="There are recordings of: claude-haiku-5-5"):
         connect("rehearsal", model="another")
@@ -227,8 +224,15 @@ def test_vcrpy_itself_reads_a_cassette(recorded):
     from vcr.cassette import Cassette
     from vcr.serializers import jsonserializer
 
-    cassette = Cassette.load(path=str(CassetteSet(recorded).files()[0]), serializer=jsonserializer)
+    cassette = Cassette.load(path=str(saved()[0]), serializer=jsonserializer)
     assert json.loads(cassette.requests[0].body)["model"] == "claude-haiku-5-5"
+
+
+@pytest.mark.parametrize("header", ["", "[]", '{"format": 2}', '{"format": "2"}'])
+def test_a_damaged_run_is_named(recorded, header):
+    (saved()[0].parent / "run.json").write_text(header)
+    with pytest.raises(BackendError, match=r"run\.json is damaged"):
+        connect("replay", cassettes=recorded).ask(**HELLO)
 
 
 @given(st.permutations(list({"model": "m", "max_tokens": 5, **tides()}.items())), st.text())
@@ -245,9 +249,10 @@ def test_a_model_name_cannot_leave_the_folder(name):
 @pytest.mark.parametrize(
     ("settings", "remedy"),
     [
-        ({"backend": "openai"}, "Choose replay, local, claude"),
+        ({"backend": "openai"}, "Choose replay, local, server, claude"),
         ({"backend": "claude", "max_cost": "lots"}, "TOOLCOURSE_MAX_COST"),
         ({"backend": "claude", "max_cost": "nan"}, "--max-cost"),
+        ({"backend": "claude", "maxcost": 1}, "no setting called 'maxcost'"),
         ({"backend": "claude", "max_tokens": -1}, "--max-tokens"),
     ],
 )

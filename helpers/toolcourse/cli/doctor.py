@@ -123,10 +123,12 @@ def _recordings(settings: Settings) -> str:
             f"The recording of {', '.join(sorted(unfinished))} did not finish, so answers are missing. "
             "Run the same `toolcourse record` command again: it asks only for those."
         )
-    latest = {(run.header.scope, run.header.work): run for run in runs}
-    failed = sum(len(run.failures()) for run in latest.values())
-    state = f"{failed:,} requests failed when they were last asked" if failed else "all whole"
-    return f"{len(keys):,} from {found[0].model}, {state}"
+    if failures := max(runs, key=lambda run: run.header.started).failures():
+        raise CourseError(
+            f"In the latest run, {len(failures):,} of the requests got no usable answer. {failures[0]}\n"
+            "Run the same command again, with --resume."
+        )
+    return f"{len(keys):,} from {found[0].model}, all whole"
 
 
 def _writable(folder: Path, remedy: str) -> str:
@@ -157,7 +159,6 @@ def _backend(settings: Settings) -> str:
 
 def _try_is_error(settings: Settings) -> str:
     """Send one conversation with the flag and without. If the prompt is no longer, the flag is not in it."""
-    from toolcourse.api.models import token_counts
     from toolcourse.client.model import Model
 
     tool = {
@@ -172,8 +173,7 @@ def _try_is_error(settings: Settings) -> str:
             result = {"type": "tool_result", "tool_use_id": "toolu_01", "content": "None.", "is_error": flag}
             turns = [("user", "Where is my order?"), ("assistant", [call]), ("user", [result])]
             messages = [{"role": role, "content": content} for role, content in turns]
-            usage = model.ask(tools=[tool], messages=messages, max_tokens=1).to_dict().get("usage")
-            sizes.append(sum(token_counts(usage if isinstance(usage, dict) else {})[:3]))
+            sizes.append(model.count_tokens(tools=[tool], messages=messages))
     if not all(sizes):
         return "It answers, but reports no token counts, so whether it ignores is_error is unknown"
     if sizes[0] != sizes[1]:

@@ -17,6 +17,7 @@ import anthropic
 import httpx2
 from anthropic.types import Message
 
+from toolcourse.api.models import token_counts
 from toolcourse.base import CourseError, InputError, Json, Source
 from toolcourse.client.backends.live import Live
 from toolcourse.client.backends.protocol import FEATURES, LONE, Answering, Backend, Feature, Plan
@@ -181,7 +182,7 @@ class Model:
         chosen = Settings.resolve(
             **kept | {"backend": backend, "model": model or "", "cassettes": cassettes or ""}
         )
-        return replace(chosen, base_url=self._backend.settings.base_url)
+        return replace(chosen, base_url=self._backend.settings.base_url or chosen.base_url)
 
     def _make(self, settings: Settings) -> Backend:
         if settings.backend == "replay":
@@ -236,8 +237,11 @@ class Model:
         return reply
 
     def count_tokens(self, **request: Any) -> int:
-        """Input tokens as this model counts them."""
-        return self.client.messages.count_tokens(model=self.name, **request).input_tokens
+        """Input tokens as this model counts them. Where there is no counting, a one-token reply reports them."""
+        if self.can("counting"):
+            return self.client.messages.count_tokens(model=self.name, **request).input_tokens
+        usage: Any = self.ask(**request, max_tokens=1).to_dict().get("usage")
+        return sum(token_counts(usage or {})[:3])
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """`work` on each item, many at once when live."""

@@ -99,12 +99,12 @@ class _Asking:
 
             if self._live.budget:
                 self._live.budget.announce(due(), turns, batch)
-            elif self._live.settings.resume:
+            elif self._recording.sources:
                 list(due())
             self._estimated = True
-        if saved and len(seen) > 1 and self._live.settings.resume:
+        if saved and len(seen) > 1 and self._recording.sources:
             self._live.audience.tell(
-                Notice(f"{saved:,} of {len(seen):,} answers are saved, and are used again.")
+                Notice(f"{saved:,} of {len(seen):,} first replies were saved, and are reused.")
             )
 
     def answer(self, question: Question, request: httpx2.Request) -> Answer:

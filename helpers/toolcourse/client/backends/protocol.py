@@ -22,6 +22,7 @@ Feature = Literal[
     "batches",
     "forced_choice",
     "input_examples",
+    "counting",
 ]
 FEATURES = frozenset(get_args(Feature))
 LONE = "ask"  # the label of a request that is part of no larger work
@@ -36,7 +37,7 @@ class Traits:
 # By the name of the live back end. A replay has the traits of the one that was recorded.
 TRAITS = {
     "claude": Traits(FEATURES, sampled=True),
-    "local": Traits(frozenset({"input_examples", "forced_choice"}), sampled=False),
+    "local": Traits(frozenset({"input_examples", "forced_choice", "counting"}), sampled=False),
     "server": Traits(frozenset(), sampled=True),
 }
 

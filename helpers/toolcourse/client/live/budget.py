@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 
 from toolcourse.api.models import BATCH, PRICES, WEB_SEARCH, token_counts
@@ -65,6 +65,8 @@ class Hold:
         with purse.changed:
             purse.holds.discard(self)
             purse.spent, self._charged = purse.spent - self._charged + cost, cost
+            if self.alone:
+                self.budget.dearest = max(self.budget.dearest, cost, key=astuple)
             purse.changed.notify_all()
         self.budget.audience.tell(Spent(self.budget.spending))
 
@@ -88,6 +90,7 @@ class Budget:
 
     def __init__(self, model: str, settings: Settings, purse: Purse, audience: Audience) -> None:
         self.purse, self.audience, self._model = purse, audience, model
+        self.dearest = NOTHING  # of the requests whose ceiling is only an allowance
         self._priced = model in PRICES
         self._price = PRICES.get(model) or max(PRICES.values(), key=lambda price: price.output)
         # Behind a gateway the model may be anyone's. Then dollars count only if the user has set them.
@@ -155,7 +158,9 @@ class Budget:
 
     def reserve_for(self, question: Question) -> Hold:
         """One whose ceiling is only an allowance goes alone, so its real cost is known before the next."""
-        return self.reserve(self.ceiling(question), alone=open_ended_uses(question) > 0)
+        if open_ended_uses(question):
+            return self.reserve(max(self.ceiling(question), self.dearest, key=astuple), alone=True)
+        return self.reserve(self.ceiling(question))
 
     def reserve(self, amount: Amount, alone: bool = False) -> Hold:
         """Waits for requests in flight to settle, since they usually cost far less than they reserved."""

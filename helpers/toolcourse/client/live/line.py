@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx2
 
@@ -30,7 +30,8 @@ _paid_for: set[Future[Answer | httpx2.Response]] = set()
 
 @atexit.register
 def _await_what_is_paid_for() -> None:
-    wait(_paid_for.copy(), GRACE)
+    with suppress(KeyboardInterrupt):
+        wait(_paid_for.copy(), GRACE)
 
 
 class Line:

@@ -44,8 +44,9 @@ class Recorder:
         header = Header(self._settings.scope, plan.label, f"{what}-{self._done[what]}", batch=plan.batch)
         sources = self._sources(header, plan.keys)
         header.resumes, header.packages = [run.id for run in sources], self._packages
+        header.batch |= any(run.header.batch and not run.header.finished for run in sources)
         recording = Recording(self, Run.begin(self.cassettes.folder, header), sources)
-        self._interrupted = [run for run in self._interrupted if run not in sources]
+        self._interrupted = [run for run in self._interrupted if run.id not in header.resumes]
         try:
             yield recording
             if not recording.run.failures():
@@ -74,7 +75,7 @@ class Recorder:
 
     def _is_owed(self, run: Run) -> bool:
         """Whether an unfinished run is continued unasked, because it is paid for and not yet used."""
-        return run.header.batch or run.id in {each.id for each in self._interrupted}
+        return (run.header.batch and not run.failures()) or run.id in {each.id for each in self._interrupted}
 
     def begin_whole(self, scope: str) -> Run:
         """A run for all that another process asks. That process finds it by the RECORDING variable."""
