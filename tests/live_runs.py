@@ -42,9 +42,9 @@ def saved(root=None):
     return [path for each in sets_in([root or own_cassettes()]) for path in each.files()]
 
 
-def converse(model, result, request=HELLO):
+def converse(model, result, request=HELLO, first=None):
     """A tool call and its result, sent by hand. Returns the words of both replies."""
-    first = model.ask(**request)
+    first = first or model.ask(**request)
     answer = {"type": "tool_result", "tool_use_id": first.content[-1].id, "content": result}
     turns = [*request["messages"], first.to_param(), {"role": "user", "content": [answer]}]
     return said(first), said(model.ask(messages=turns))

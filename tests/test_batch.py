@@ -120,7 +120,7 @@ def test_a_full_disk_does_not_lose_the_batch(api, monkeypatch):
     def full(*_):
         raise OSError("No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(BackendError, match="No space.*batch 0 was sent"):
+    with monkeypatch.context() as patch, pytest.raises(BackendError, match=r"No space.*batch 0 was sent"):
         api.reply = lambda body: (patch.setattr(cassettes, "write_atomically", full), echo(body))[1]
         connect("claude").ask_all(FIVE, batch=True)
     assert texts(connect("claude").ask_all(FIVE, batch=True)) == REPLIES

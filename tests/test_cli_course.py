@@ -15,12 +15,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbformat import v4
 
-from mock_api import message, text
-from toolcourse.base import InputError
-from toolcourse.cli import main, output
-from toolcourse.cli.verify import CLAIM
-from toolcourse.client import cassettes
+from live_runs import many, saved
+from mock_api import asked, failure, message, sampled, text
+from toolcourse.base import WIDGET_VIEW, CourseError, InputError
+from toolcourse.cli import doctor, main, output
 from toolcourse.client.model import connect
+from toolcourse.client.recording import sets
+from toolcourse.client.settings import Settings
 from toolcourse.lessons.build import notebook_files
 
 TOOLCOURSE = [sys.executable, "-m", "toolcourse.cli"]
@@ -30,11 +31,6 @@ posix = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals or pipes"
 
 def ask(words):
     return f"print(model.ask(messages=[dict(role='user', content={words!r})], max_tokens=10).content[0].text)"
-
-
-def claim(holds, required):
-    payload = {"claim": f"{holds} {required}", "holds": holds, "figures": {"rate": 0.5}, "required": required}
-    return f"display({{{CLAIM!r}: {payload!r}}}, raw=True)"
 
 
 def write(path, *sources):
@@ -50,7 +46,7 @@ def course(tmp_path, monkeypatch):
     (folder / "data" / "table.csv").write_text("request,expected\n")
     write(folder / "00_first.ipynb", "1")
     write(folder / "01_second_one.ipynb", "2")
-    for module in (notebook_files, cassettes):
+    for module in (notebook_files, sets):
         monkeypatch.setattr(module, "course_root", lambda: folder.parent)
     before = dict(os.environ)
     yield folder
@@ -109,7 +105,7 @@ def test_help_imports_nothing_heavy():
 
 def test_an_ascii_terminal_gets_escapes():
     variables = os.environ | {"PYTHONIOENCODING": "ascii"}
-    code = "from toolcourse.cli import main, output; main(['--help']); output.say('caf\\xe9')"
+    code = "from toolcourse.cli import doctor, main, output; main(['--help']); output.say('caf\\xe9')"
     assert subprocess.check_output([sys.executable, "-c", code], env=variables).split()[-1] == rb"caf\xe9"
 
 
@@ -155,9 +151,9 @@ def test_a_damaged_notebook_is_named(tmp_path, content):
 
 def test_record_then_refresh(course, api, run, tmp_path, home):
     variables = "import os\nprint(os.environ.get('TOOLCOURSE_RECORDING'), flush=True)\nprint('again')"
-    widget = "import ipywidgets\nprint(1)\ndisplay(ipywidgets.Button())\nprint(2)"
+    widget = f"print(1)\ndisplay({{{WIDGET_VIEW!r}: {{}}, 'text/html': 'Still'}}, raw=True)\nprint(2)"
     first = write(course / "00_first.ipynb", CONNECT, ask("twin"), "", variables, widget)
-    live = "if model.live: assert (env['TOOLCOURSE_RECORDING'], env['TOOLCOURSE_OWNER']) == ('1', '42')"
+    live = "if model.live: assert env['TOOLCOURSE_RECORDING'] and env['TOOLCOURSE_OWNER'] == '42'"
     write(
         course / "01_second_one.ipynb",
         CONNECT,
@@ -178,13 +174,44 @@ def test_record_then_refresh(course, api, run, tmp_path, home):
     assert [each["text"] for each in stored["cells"][1]["outputs"]] == [["Hello.\n"]]
     assert [each["text"] for each in stored["cells"][3]["outputs"]] == [["None\n", "again\n"]]
     above, button, below = stored["cells"][4]["outputs"]
-    assert (above["text"], list(button["data"]), below["text"]) == (["1\n"], ["text/plain"], ["2\n"])
+    assert (above["text"], list(button["data"]), below["text"]) == (["1\n"], ["text/html"], ["2\n"])
     assert stored["metadata"] == {"kernelspec": notebook_files.KERNEL, "language_info": {"name": "python"}}
     assert not any(cell["metadata"] for cell in stored["cells"])
+
+    # A class that goes live, and then asks for the rehearsal, finds it in the folder that it was given.
+    model = connect("claude")
+    model.switch("rehearsal")
+    assert model.ask(messages=[{"role": "user", "content": "other"}], max_tokens=10).content
 
     before = first.read_bytes()
     assert run("record", "0", "--refresh", "--cassettes", tmp_path / "set")[0] == 0
     assert (first.read_bytes(), len(api.requests)) == (before, 2)
+
+
+def test_record_fails_while_answers_are_missing_and_then_asks_for_those_alone(course, api, run, tmp_path):
+    some = "model.ask_all([dict(messages=[dict(role='user', content=str(n))]) for n in range(4)]);"
+    write(course / "00_first.ipynb", CONNECT, some)
+    options = "--backend", "claude", "--cassettes", tmp_path / "set"
+    bad = {"1": failure(500), "2": message(text("And"), stop_reason="max_tokens"), "3": message(text(None))}
+    api.reply = lambda body: bad.get(asked(body)) or sampled(body)
+    status, _, err = run("record", "0", *options)
+    assert status == 2 and "3 of its requests got no usable answer" in err
+    with pytest.raises(CourseError, match="00_first did not finish"):
+        doctor._recordings(Settings(cassettes=tmp_path / "set"))
+
+    api.reply, before = sampled, len(api.requests)
+    assert run("record", "0", *options)[0] == 0
+    assert sorted(map(asked, api.requests[before:])) == ["1", "2", "3"]
+    assert doctor._recordings(Settings(cassettes=tmp_path / "set")) == "4 from claude-haiku-5-5, all whole"
+
+
+def test_record_is_refused_whole_when_the_shipped_recordings_show_that_it_would_pass_the_cap(
+    course, api, run
+):
+    connect("claude", cassettes=course.parent / "cassettes", scope="00_first").ask_all(many(30))
+    status, _, err = run("record", "--backend", "claude", "--model", "claude-opus-5-6", "--max-cost", "0.2")
+    assert (status, len(api.requests)) == (2, 30)
+    assert "for 30 requests. Nothing was sent" in err
 
 
 def test_one_cap_covers_every_notebook(course, api, run):
@@ -195,7 +222,7 @@ def test_one_cap_covers_every_notebook(course, api, run):
     write(course / "01_second_one.ipynb", CONNECT, ask("b"), ask("c"))
     status, _, err = run("record", "--backend", "claude", "--model", "claude-sonnet-5-6")
     assert (status, len(api.requests)) == (2, 2)
-    assert "Earlier notebooks took $0.60 of this run's $1.00" in err
+    assert "Earlier notebooks took $0.60 of a cap of $1.00" in err
 
 
 def test_refresh_never_overwrites_an_edit_made_meanwhile(course, run):
@@ -235,65 +262,7 @@ def test_ctrl_c_keeps_the_answers_and_stops_the_kernel(tmp_path, api, home):
     assert err.splitlines()[-1].startswith("Stopped before the end")
     assert "Traceback" not in err
     assert not kernel.is_running()
-    assert len(cassettes.CassetteSet.find(home / "cassettes", None).files()) == 1
-
-
-# verify
-
-
-def test_verify_lists_claims_and_writes_nothing(course, recorded, run, home):
-    litter = (
-        "import os, pathlib\nopen('data/table.csv').close()\nopen('note.html', 'w').close()\n"
-        "pathlib.Path(os.environ['TOOLCOURSE_PROGRESS']).mkdir()"
-    )
-    write(course / "00_first.ipynb", CONNECT, ask("Hi"), claim(True, True), litter)
-    write(course / "01_second_one.ipynb", claim(False, False), claim(None, True), litter)
-    before = {path: path.stat().st_mtime_ns for path in [*course.parent.rglob("*"), *home.rglob("*")]}
-    status, out, err = run("verify", "--json", *recorded)
-    assert status == 0, err
-    report = json.loads(out)
-    assert report["model"] == "claude-haiku-5-5"
-    assert report["claims"][0] == {
-        "notebook": "00_first",
-        "claim": "True True",
-        "holds": True,
-        "figures": {"rate": 0.5},
-        "required": True,
-    }
-    assert [each["holds"] for each in report["claims"]] == [True, False, None]
-    assert {path: path.stat().st_mtime_ns for path in [*course.parent.rglob("*"), *home.rglob("*")]} == before
-
-
-@pytest.mark.parametrize(
-    ("required", "options", "status", "words"),
-    [
-        (True, [], 1, "[FAILS]"),
-        (False, [], 0, "[not shown by this model]"),
-        (False, ["--strict"], 1, "[not shown"),
-    ],
-)
-def test_which_false_claims_fail(course, recorded, run, required, options, status, words):
-    write(course / "00_first.ipynb", claim(False, required))
-    found, out, _ = run("verify", "0", *options, *recorded)
-    assert found == status
-    assert words in out
-
-
-@pytest.mark.parametrize(
-    ("source", "words"),
-    [
-        (f"{CONNECT}\n{ask('Ho')}", "00_first.ipynb, code cell 1: This request is not recorded"),
-        ("1 / 0", "00_first.ipynb, code cell 1: ZeroDivisionError: division by zero"),
-        ("import os; os._exit(1)", "the kernel died"),
-    ],
-)
-def test_a_failing_cell_is_a_short_message(course, recorded, run, source, words):
-    write(course / "00_first.ipynb", source)
-    write(course / "01_second_one.ipynb", "import threading; threading.Event().wait()")
-    status, out, err = run("verify", *recorded)
-    assert (status, out) == (2, "")
-    assert words in err
-    assert len(err.splitlines()) < 6
+    assert len(saved()) == 1
 
 
 # doctor
@@ -305,7 +274,7 @@ def test_doctor_passes_a_sound_set_up(recorded, run):
 
 
 def test_doctor_names_every_problem_and_asks_no_model(course, recorded, api, run, monkeypatch):
-    [cassette] = cassettes.CassetteSet.find(Path(recorded[1]), None).files()
+    [cassette] = saved(Path(recorded[1]))
     cassette.write_bytes(cassette.read_bytes()[:50])
     (course / "00_first.ipynb").write_text("{")
     monkeypatch.setenv("TOOLCOURSE_HOME", str(cassette / "under a file"))
@@ -320,6 +289,19 @@ def test_doctor_names_every_problem_and_asks_no_model(course, recorded, api, run
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     assert "PROBLEM  Back end: ANTHROPIC_API_KEY is not set" in run("doctor", "--backend", "claude")[1]
     assert len(api.requests) == 1  # the fixture's
+
+
+@pytest.mark.parametrize(("extra", "words"), [(0, "but ignores is_error"), (2, "passes is_error on")])
+def test_doctor_finds_out_whether_a_server_ignores_is_error(api, home, extra, words):
+    def reply(body):
+        flagged = body["messages"][-1]["content"][0]["is_error"]
+        cached = 40 * flagged  # the second request shares a prefix with the first
+        usage = {"input_tokens": 50 - cached + extra * flagged, "cache_read_input_tokens": cached}
+        return message(text("I"), stop_reason="max_tokens", usage=usage)
+
+    api.reply = reply
+    assert words in doctor._backend(Settings("server", model="small", base_url=api.url))
+    assert not list(home.iterdir())
 
 
 # The tests' own guard

@@ -16,7 +16,7 @@ from toolcourse.cli.options import advice
 from toolcourse.client import endpoint
 from toolcourse.client.backends.servers import Claude
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, Stopped
-from toolcourse.client.events import Heard, Silent
+from toolcourse.client.events import Failed, Heard, Silent
 from toolcourse.client.fanout import in_background, watched_by
 from toolcourse.client.model import connect
 from toolcourse.client.recording import cassettes
@@ -128,9 +128,11 @@ def test_an_outage_part_way_stops_a_long_run_with_its_cause(api, monkeypatch, fa
 
 def test_a_server_that_has_gone(api):
     api.close()
-    model = connect("claude")
-    with pytest.raises(RequestFailed, match=r"cannot be reached.*Check the network"):
+    model, events = connect("claude"), []
+    model.listen(events.append)
+    with pytest.raises(RequestFailed, match=r"cannot be reached.*Check the network") as error:
         model.ask(**HELLO)
+    assert Failed(error.value) in events
     assert model.spending.spent == 0
 
 

@@ -56,7 +56,7 @@ def test_one_estimate_covers_a_whole_experiment_and_listeners_follow_the_spendin
     ],
 )
 def test_a_run_whose_estimate_is_over_the_cap_is_refused_before_it_starts(api, work):
-    with pytest.raises(CapReached, match="Nothing was sent.*Raise --max-cost"):
+    with pytest.raises(CapReached, match=r"Nothing was sent.*Raise --max-cost"):
         work(connect("claude", model="claude-opus-5-6"))
     assert api.requests == []
 
@@ -89,6 +89,11 @@ def test_a_cap_of_nothing_sends_nothing(api, name):
     with pytest.raises(CapReached, match="--max-cost"):
         connect("claude", model=name, max_cost=0).ask_all(many(3))
     assert api.requests == []
+
+
+def test_counting_tokens_is_free(api, capsys):
+    assert connect("claude", max_cost=0).count_tokens(**HELLO) > 0
+    assert capsys.readouterr().err == ""
 
 
 def test_the_cap_cannot_be_passed_by_naming_another_model(api):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from toolcourse.base import Source
+from toolcourse.client.errors import RequestFailed
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,14 @@ class Heard:
     """The silence is over: an answer came, or nothing is waiting for one any more."""
 
 
-Event = Switched | Spent | Notice | Heard
+@dataclass(frozen=True)
+class Failed:
+    """One request got no answer. Its caller may carry on without it."""
+
+    error: RequestFailed
+
+
+Event = Switched | Spent | Notice | Heard | Failed
 Listener = Callable[[Event], object]
 
 

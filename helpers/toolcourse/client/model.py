@@ -60,8 +60,6 @@ class Model:
         self._used_live: dict[Settings, Live] = {}  # latest last
         self._patience: float | None = None
         self._first = settings
-        self.watchers: list[Callable[[], None]] = []
-        self.listen(lambda event: isinstance(event, Switched) and [each() for each in self.watchers])
         self._use(self._make(settings))
         # The key and the host are placeholders, so the SDK never looks for real ones.
         self.client = anthropic.Anthropic(
@@ -237,7 +235,7 @@ class Model:
         return reply
 
     def count_tokens(self, **request: Any) -> int:
-        """Input tokens as this model counts them. Where there is no counting, a one-token reply reports them."""
+        """Input tokens as this model counts them. A server that may not count is asked for one token."""
         if self.can("counting"):
             return self.client.messages.count_tokens(model=self.name, **request).input_tokens
         usage: Any = self.ask(**request, max_tokens=1).to_dict().get("usage")

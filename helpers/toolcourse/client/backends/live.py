@@ -10,7 +10,7 @@ from toolcourse.base import InputError
 from toolcourse.client.backends.protocol import TRAITS, Plan
 from toolcourse.client.backends.servers import SERVERS
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, RequestRejected
-from toolcourse.client.events import Audience, Notice, Spending
+from toolcourse.client.events import Audience, Failed, Notice, Spending
 from toolcourse.client.live.batch import Batches
 from toolcourse.client.live.budget import Budget, Purse
 from toolcourse.client.live.line import Line
@@ -91,7 +91,7 @@ class _Asking:
             def due() -> Iterator[tuple[Question, bool]]:
                 nonlocal saved
                 for question in firsts:
-                    if question.key not in seen:
+                    if question.path == MESSAGES and question.key not in seen:  # counting is free
                         seen.add(question.key)
                         has = self._recording.has(question)
                         saved += has
@@ -115,6 +115,7 @@ class _Asking:
                 return self._recording.reuse(question) or self._ask(question, request)
             except RequestFailed as failure:
                 self._recording.run.fail(question.key, failure.cause)
+                self._live.audience.tell(Failed(failure))
                 raise
 
     def _ask(self, question: Question, request: httpx2.Request) -> Answer:

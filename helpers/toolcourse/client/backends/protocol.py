@@ -22,6 +22,7 @@ Feature = Literal[
     "batches",
     "forced_choice",
     "input_examples",
+    "citations",
     "counting",
 ]
 FEATURES = frozenset(get_args(Feature))

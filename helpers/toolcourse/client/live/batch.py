@@ -55,10 +55,9 @@ class Batches:
 
     def recover(self, plan: Plan) -> None:
         """Collect the batches that the runs being continued left waiting. What failed there is due again."""
-        folders = [run.folder for run in self._recording.sources]
-        folders += [self._recording.run.folder.parents[1]] * plan.batch  # where format 1 left its notes
-        for path in sorted({path for folder in folders for path in folder.glob("*.batch")}):
-            note = _Note(path, cassettes.load(path, keys=list))
+        runs = [*self._recording.sources, *[self._recording.cassettes.flat()] * plan.batch]
+        for path, facts in {path: facts for run in runs for path, facts in run.batches().items()}.items():
+            note = _Note(path, facts)
             if not plan.keys.isdisjoint(note.facts["keys"]):
                 if note.facts.get("id") or self._recognise(note):
                     self._collect(note, plan)

@@ -158,9 +158,7 @@ class Budget:
 
     def reserve_for(self, question: Question) -> Hold:
         """One whose ceiling is only an allowance goes alone, so its real cost is known before the next."""
-        if open_ended_uses(question):
-            return self.reserve(max(self.ceiling(question), self.dearest, key=astuple), alone=True)
-        return self.reserve(self.ceiling(question))
+        return self.reserve(self.ceiling(question), alone=open_ended_uses(question) > 0)
 
     def reserve(self, amount: Amount, alone: bool = False) -> Hold:
         """Waits for requests in flight to settle, since they usually cost far less than they reserved."""
@@ -172,6 +170,8 @@ class Budget:
 
         with self.purse.changed:
             wait_until(partial(self.purse.changed.wait_for, is_decided))
+            if alone:
+                amount = max(amount, self.dearest, key=astuple)
             if amount.exceeds(self.left):
                 cause = f"Stopped at the cap: the next request could take {self.show(amount)}."
                 raise self.refusal(f"{cause} Every answer so far is saved.", amount)

@@ -20,7 +20,7 @@ def stale_runs(cassettes: CassetteSet) -> list[Run]:
         kept |= {ranking.best_first(tries, latest.header.scope, latest.header.label)[0].id, latest.id}
         kept |= set(latest.header.resumes)
     for run in runs:  # oldest first, so a conversation's later turns are kept with its earlier ones
-        if not kept.isdisjoint(run.header.follows) or any(run.folder.glob("*.batch")):
+        if not kept.isdisjoint(run.header.follows) or run.batches():
             kept.add(run.id)
     return [run for run in runs if run.id not in kept]
 
@@ -33,9 +33,7 @@ def prune(cassettes: CassetteSet, used: Collection[Path] | None = None) -> int:
     else:
         for path in set(cassettes.files()).difference(used):
             path.unlink()
-        doomed = [
-            run for run in cassettes.runs()[1:] if not run.files() and not any(run.folder.glob("*.batch"))
-        ]
+        doomed = [run for run in cassettes.runs()[1:] if not run.files() and not run.batches()]
     for run in doomed:
         run.remove()
     return before - len(cassettes.files())

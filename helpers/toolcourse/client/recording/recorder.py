@@ -66,7 +66,7 @@ class Recorder:
             run
             for run in reversed(runs if resume else self._interrupted)
             if run.header.label in (header.label, WHOLE, "")
-            and (run in ours or not keys.isdisjoint(run.keys()) or not (keys or ours))
+            and (run in ours or run.touches(keys) or not (keys or ours))
         )
         chosen = cut[0] if cut else next(related, None)
         if not chosen or chosen.header.finished:
@@ -109,6 +109,7 @@ class Recording:
 
     def __init__(self, recorder: Recorder, run: Run, sources: Sequence[Run]) -> None:
         self._recorder, self.run, self.sources = recorder, run, sources
+        self.cassettes = recorder.cassettes
         self.ended = self._asked = self._left_open = False
         self._twins: dict[str, threading.Lock] = {}
 

@@ -68,6 +68,15 @@ class Run:
     def keys(self) -> frozenset[str]:
         return frozenset(path.stem for path in self.folder.glob(cassettes.PATTERN))
 
+    def batches(self) -> dict[Path, Json]:
+        """The notes of those that were sent, and have not been collected in full."""
+        return {path: cassettes.load(path, keys=list) for path in sorted(self.folder.glob("*.batch"))}
+
+    def touches(self, keys: frozenset[str]) -> bool:
+        """Whether it holds or awaits an answer to any of these."""
+        awaited = (key for note in self.batches().values() for key in note["keys"])
+        return not (keys.isdisjoint(self.keys()) and keys.isdisjoint(awaited))
+
     def path(self, key: str) -> Path:
         return self.folder / f"{key}.json"
 

@@ -145,9 +145,12 @@ class _Client(NotebookClient):
     relay: Progress | None = None
 
     def output(self, outs: list[Any], msg: Json, display_id: str | None, cell_index: int) -> Any:
-        """Passes on what a kernel says on stderr, such as a paid run's estimate, as it comes."""
-        if self.relay and msg["content"].get("name") == "stderr":
-            for line in filter(str.strip, msg["content"]["text"].splitlines()):
+        """Passes on a kernel's stderr and its notices, such as a paid run's estimate, as it comes."""
+        content = msg["content"]
+        is_notice = content.get("metadata", {}).get("toolcourse.notice")
+        if self.relay and (is_notice or content.get("name") == "stderr"):
+            words = content["data"]["text/plain"] if is_notice else content["text"]
+            for line in filter(str.strip, words.splitlines()):
                 self.relay(f"  {line}")
         return super().output(outs, msg, display_id, cell_index)
 
