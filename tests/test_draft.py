@@ -8,6 +8,7 @@ import pytest
 
 from mock_api import asked, call, failure, message, text
 from tool_commands import LIVE, run, run_json, tool, tool_set
+from toolcourse.paths import data_file
 from toolcourse.toolsets.requests import read_requests
 
 FIELDS = {"order": {"type": "string"}, "limit": {"type": "integer"}, "all": {"type": "boolean"}}
@@ -22,7 +23,7 @@ def writing(*lines, **arguments):
     def reply(body):
         if "tools" in body:
             return message(call(body["tools"][0]["name"], **arguments))
-        if "asks directly" in asked(body) and "find order" in asked(body):
+        if "asks directly" in asked(body) and "The job: find order" in asked(body):
             return message(text("\n".join(lines)))
         return message(text(f"Something else, number {sum(asked(body).encode())}?"))
 
@@ -124,3 +125,8 @@ def test_a_model_that_writes_nothing_usable_is_said_to(draft, api, capsys):
     api.reply = lambda body: message(text(json.dumps({"a": 1})))
     done = run(capsys, *draft, "new.csv")
     assert (done.status, "no usable request" in done.err, Path("new.csv").exists()) == (2, True, False)
+
+
+def test_the_bike_example_replays(tmp_path, capsys):
+    status, found = run_json(capsys, "draft", data_file("bikes_mcp.yaml"), "-o", tmp_path / "drafted.csv")
+    assert (status, found["backend"], found["uncovered"]) == (0, "replay", [])

@@ -37,8 +37,9 @@ class Exchange(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Attempt:
-    """`index` is the request's place in its table. With an `error` it is neither a pass nor a miss.
+    """One go at one request. With an `error` it is neither a pass nor a miss.
 
+    `index` is the request's place in its table.
     `failure` is set when the error is that no reply came, so that asking again may mend it.
     """
 

@@ -24,7 +24,7 @@ def one_source(*sources: Source) -> Source:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """A request is fixed if its score improved, and broken if it worsened. Both sides must have one."""
+    """Two reports, request by request. A request that either side has no score for is left out."""
 
     before: Report
     after: Report

@@ -5,6 +5,7 @@ what comes back.
 """
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +29,7 @@ MOST_EACH = 10
 SPARE = 1  # lines asked for beyond those wanted, since some will be dropped
 COPIED = 3  # words in a row from a description, small words aside
 LONGEST = 400  # characters
-MOST_NAMED = 20  # tools, in the prompt for requests that need none
+MOST_NAMED, LONGEST_NAMED = 20, 120  # tools in the list that opens each prompt, and characters for each
 _ITEM = re.compile(r"\s*(?:\d+[.)]|[-*•])\s+(.*)")
 
 
@@ -101,36 +102,35 @@ def _whole(rows: list[Attempt]) -> list[Attempt]:
 
 
 def _briefs(tools: list[Json], each: int, system: str | None) -> Iterator[_Brief]:
-    setting = f"The assistant has been told: {system}\n" if system else ""
-    vocabulary = {tool["name"]: {*words(tool["name"]), *words(text_of(tool))} for tool in tools}
+    # Every prompt shows the set: alone, a bike scheme's "station info" is taken for a radio station's.
+    able = "".join(f"\n- {textwrap.shorten(_told(tool), LONGEST_NAMED)}" for tool in tools[:MOST_NAMED])
+    setting = f"You are writing test messages that a user might type to an assistant. It can:{able}\n"
+    setting += f"It has been told: {system}\n" if system else ""
+    vocabulary = {tool["name"]: {*words(_told(tool))} for tool in tools}
 
-    def brief(kind: str, tool: Json | None, count: int, about: str, wish: str) -> _Brief:
+    def brief(kind: str, tool: Json | None, count: int, wish: str) -> _Brief:
+        job = f"The job: {_told(tool)}\n" if tool else ""
         prompt = (
-            f"You are writing test messages that a user might type to an assistant.\n{setting}{about}\n"
-            f"Write {count + SPARE} different messages. {wish}\n"
-            "Each is one sentence, in the user's voice, and names no tool. Reply with a numbered list alone."
+            f"{setting}All of these belong to one service, and so must the messages.\n\n{job}"
+            f"Write {count + SPARE} different messages. {wish}{_values(tool) if tool else ''}\n"
+            "Each is short, in the user's voice, and names no tool. Reply with a numbered list alone."
         )
         return _Brief(kind, tool, count, prompt)
 
+    def nearest(tool: Json) -> Json:
+        mine, others = vocabulary[tool["name"]], (other for other in tools if other is not tool)
+        return max(others, key=lambda t: len(mine & (its := vocabulary[t["name"]])) / (1 + len(its)))
+
     for tool in tools:
-        about, mine = f"The assistant can do this: {_told(tool)}", vocabulary[tool["name"]]
-        values = _values(tool)
-        yield brief(PLAIN, tool, each, about, f"Each asks directly for that, in everyday words.{values}")
-        wish = "Each is casual and indirect: it says what the user wants to know or get done, in other words."
-        yield brief(PARAPHRASED, tool, each, about, f"{wish}{values}")
-        if others := [other for other in tools if other is not tool]:
-            near = max(
-                others, key=lambda t: len(mine & vocabulary[t["name"]]) / (1 + len(vocabulary[t["name"]]))
-            )
+        yield brief(PLAIN, tool, each, "Each asks directly for that job, in everyday words.")
+        yield brief(PARAPHRASED, tool, each, "Each asks for that job casually, in quite different words.")
+        if len(tools) > 1:
             wish = (
-                "Each asks for the first thing only, and mentions in passing that the second is not wanted."
+                f"Each first says that this is already done: {_told(nearest(tool))} Then it asks for the job."
             )
-            yield brief(NEAR_MISS, tool, each, f"{about}\nIt can also do this: {_told(near)}", wish + values)
-    able = "".join(f"\n- {_told(tool)}" for tool in tools[:MOST_NAMED])
-    wish = (
-        "Each asks for none of those things: it asks what a term in this field means, or for general advice."
-    )
-    yield brief(NONE, None, min(MOST_EACH, each * max(2, len(tools) // 2)), f"The assistant can:{able}", wish)
+            yield brief(NEAR_MISS, tool, each, wish)
+    wish = "Each asks for none of those things: it asks what a term in this field means, or for advice."
+    yield brief(NONE, None, min(MOST_EACH, each * max(2, len(tools) // 2)), wish)
 
 
 def _told(tool: Json) -> str:
@@ -161,7 +161,8 @@ def _usable(briefs: list[_Brief], replies: list[Attempt]) -> tuple[list[Request]
     for brief, reply in zip(briefs, replies, strict=True):
         full = len(kept) + brief.count
         dropped.update(["the reply was cut off or refused"] * bool(reply.error))
-        for line in [] if reply.error else _lines(reply.said):
+        lines = [] if reply.error else _lines(reply.said)
+        for line in sorted(lines, key=lambda line: _kind(line, brief) != brief.kind):
             expected = (brief.tool["name"],) if brief.tool else ()
             request = Request(line, expected, {"kind": _kind(line, brief)})
             if (

@@ -43,7 +43,7 @@ def evaluate(
     agent: Agent | None = None,
     **options: Any,
 ) -> Report:
-    """Run each case in a fresh world from `setup`, and score what the model did. See docs/api.md."""
+    """Run each case in a fresh world from `setup`, and score what the model did."""
     settings: Json = {"setup": setup, "score": score, "system": system, "first_turn": first_turn}
     settings |= {"trials": trials, "share": share, "agent": agent}
     return evaluate_arms(model, cases, {label: tools}, **settings, **options)[label]

@@ -16,7 +16,7 @@ from toolcourse.toolsets.requests import NONE
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Measurement(Report):
-    """Its rate is the hit rate, which looks at the tool's name alone. `success` looks at arguments too."""
+    """A report on first turns. Its rate looks at the tool's name alone, and `success` at arguments too."""
 
     tools: tuple[Json, ...]
     servers: Mapping[str, str] = field(default_factory=dict)

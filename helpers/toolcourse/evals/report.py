@@ -64,7 +64,7 @@ def who_answered(rows: Sequence[Attempt]) -> Source:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """The unit is the distinct request: its score is the mean over its copies, trials and tool orders."""
+    """Scored attempts. A request's score is the mean over its copies, trials and tool orders."""
 
     rows: tuple[Attempt, ...]
     answered_by: Source

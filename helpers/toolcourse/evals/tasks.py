@@ -16,8 +16,10 @@ UNLISTED = "The call succeeded."  # what a tool gives when the task has no resul
 
 @dataclass(frozen=True)
 class Task(Request):
-    """`calls` (`{"tool", "arguments"}`) must occur in that order, among any others. No tool in `never` may be
-    called, and the last reply must hold each string in `answer`. `results` has what each tool gives back.
+    """A request, with what each tool gives back and what must happen.
+
+    `calls` (`{"tool", "arguments"}`) must occur in that order, among any others. No tool in `never` may be
+    called, and the last reply must hold each string in `answer`.
     """
 
     expected: tuple[str, ...] = ()

@@ -1,5 +1,7 @@
-"""Findings as Markdown, for a pull request. Text from a user or a model goes in code spans, where it can
-neither link, mention anyone nor become HTML."""
+"""Findings as Markdown, for a pull request.
+
+Anything but plain words goes in a code span, where it can neither link, mention anyone nor become HTML.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +11,10 @@ from toolcourse.views.findings import Findings, Section
 from toolcourse.views.terminal import MOST_ROWS, MOST_TRANSCRIPTS, one_line, steps
 
 WIDEST_CELL = 300  # with the limit on rows, this keeps a summary within the size of a comment
+# A word that no Markdown renderer acts on. A long run of hex digits could become a link to a commit.
+_PLAIN = re.compile(
+    r"(?!.{0,200}([\da-f]{7}|-\d))\(?([^\W_]|[-'’%,+→]|\.(?=\d))*\)?[.,:;?!]?|[<=]", re.IGNORECASE
+)
 
 
 def render(findings: Findings) -> str:
@@ -44,7 +50,9 @@ def _table(heads: list[str], rows: Iterable[Iterable[str]]) -> str:
 
 
 def _cell(value: object) -> str:
-    return str(value) if isinstance(value, Rate | int) else _code(value).replace("|", "\\|")
+    text = str(value)
+    plain = isinstance(value, Rate) or all(map(_PLAIN.fullmatch, text.split()))
+    return one_line(text, WIDEST_CELL) if plain else _code(text).replace("|", "\\|")
 
 
 def _code(value: object, widest: int = WIDEST_CELL) -> str:
@@ -55,5 +63,4 @@ def _code(value: object, widest: int = WIDEST_CELL) -> str:
 
 def _words(text: str) -> str:
     """Our own wording, which may hold a tool's name. A word with anything unusual in it becomes code."""
-    plain = re.compile(r"\(?([^\W_]|[-'’%,+→]|\.(?=\d))*\)?[.,:;]?|[<=]")
-    return " ".join(word if plain.fullmatch(word) else _cell(word) for word in text.split())
+    return " ".join(map(_cell, text.split()))

@@ -18,10 +18,12 @@ MOST_MISSES = 100
 
 
 def tool_table(tools: Sequence[Json]) -> View:
+    """Each tool's name and description."""
     return table({"Name": mono(t.get("name")), "Description": t.get("description", "")} for t in tools)
 
 
 def request_table(requests: Sequence[Request]) -> View:
+    """Each request, with the tool expected and its tags."""
     return table(
         {"Request": request.text, "Expected": mono(" or ".join(request.expected) or NONE)}
         | {name.capitalize(): value for name, value in request.tags.items()}
