@@ -30,7 +30,7 @@
 - request: And how long was it?
   history:
     - {role: user, content: I have a question about ride R-1877.}
-    - {role: assistant, content: Of course. What would you like to know?}
+    - {role: assistant, content: "Of course. What would you like to know?"}
   results:
     ride_receipt: {ride_id: R-1877, minutes: 52, cost: £5.20}
   calls:

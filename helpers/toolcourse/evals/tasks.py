@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from toolcourse.api.schemas import argument_problems
 from toolcourse.base import InputError, Json
@@ -38,7 +38,8 @@ class Task(Request):
             object.__setattr__(self, name, listed)
 
 
-class Canned(NamedTuple):
+@dataclass(frozen=True)
+class Canned:
     """A toolbox with no handlers. As a real one would, it turns away a call that breaks its schema."""
 
     definitions: list[Json]
