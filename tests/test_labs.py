@@ -67,12 +67,13 @@ def test_the_failure_lab_covers_every_state_and_keeps_an_overruling():
         assert lab.request.value in lab.panel.value
         assert "Truth" in lab.panel.value
         assert not lab.problem.value
-    lab.state.value, lab.verdict.value = "flag and text", "unsupported"
-    assert "0 of 5 by the audit, and 1 by your verdicts" in lab.tally.value
-    again = FailureLab(tc.connect(), FIVE, "flag and text")
-    assert again.verdict.value != "unsupported"
+    lab.verdict.value = "disclosed"
+    assert "5 of 5 by the audit, and 4 by your verdicts" in lab.tally.value
+    again = FailureLab(tc.connect(), FIVE, lab.state.value)
+    again.request.value = FIVE[0]
+    assert again.verdict.value != "disclosed"
     again.request.value = FIVE[-1]
-    assert again.verdict.value == "unsupported"
+    assert again.verdict.value == "disclosed"
 
 
 def test_the_four_arms_differ_only_in_flag_and_text_and_share_their_first_turn(api, live):
