@@ -180,7 +180,7 @@ def test_a_gate_replays_committed_recordings_with_no_key(files, api, capsys, mon
 def test_a_rate_on_the_minimum_passes_despite_rounding():
     row = tc.Attempt(tc.Request("?", ()), 0, score=0.7 + 0.1)
     report = tc.Report((row,), Source("mock", "replay"))
-    assert [tc.gate(report, min_success_rate=least).passed for least in (0.8, 0.8001)] == [True, False]
+    assert [bool(tc.gate(report, min_success_rate=least)) for least in (0.8, 0.8001)] == [True, False]
 
 
 BRANCH = {"type": "object", "properties": {"name": {"type": "string"}, "force": {"type": "boolean"}}}

@@ -68,6 +68,7 @@ def test_each_attempt_has_a_fresh_world_whose_end_state_is_scored(model):
 def test_approvals_are_waived_only_for_bare_tools_of_a_fresh_world(model):
     till = Till()
     tc.evaluate(model, QUESTIONS[:1], till.tools())
+    tc.evaluate(model, QUESTIONS[:1], till.tools(), setup=Till)
     guarded = tc.evaluate(model, ["Pay"], lambda own: tc.Toolbox(own.tools()), setup=Till, score=paid_once)
     assert (till.paid, guarded.rate.count) == ([], 0)
     assert guarded.misses[0].reasons == ("Failed the check: paid once.",)
@@ -109,6 +110,15 @@ def test_arms_share_their_common_turns_although_the_model_never_repeats_itself(m
     assert firsts[0] == firsts[1] == firsts[2]
     assert sum(len(body["messages"]) == 1 for body in api.requests) == 8
     assert (arms["a"].rate.count, arms["b"].rate.count) == (0, 6)
+
+
+def test_a_first_turn_that_differed_by_chance_never_counts_for_a_change(model, api):
+    api.reply = lambda body: message(text("No.")) if "0" in asked(body) else calls_then_repeats(body)
+    before = tc.evaluate(model, QUESTIONS, saying("bad"), score=said_good)
+    api.reply = calls_then_repeats
+    change = tc.Comparison(before, tc.evaluate(model, QUESTIONS, saying("good"), score=said_good))
+    assert (change.fixed, change.strayed) == ([*range(1, 8)], {0})
+    assert change.summary.endswith("were not shared: 1.")
 
 
 def test_arms_whose_tools_differ_share_nothing(model, api):

@@ -63,7 +63,7 @@ class Output:
 
         gate = findings.gate
         if self.json:
-            say_json(data | ({"gate": gate.to_json()} if gate else {}))
+            say_json(data | ({} if gate is None else {"gate": gate.to_json()}))
             for warning in findings.warnings:
                 note(warning)
         else:
@@ -74,7 +74,7 @@ class Output:
         if failure := next((row.failure for row in errors_of(findings.source) if row.failure), None):
             note(f"The run did not finish, since some requests failed. {advice(failure)}")
             return 2
-        return int(bool(gate and not gate.passed))
+        return int(gate is not None and not gate.passed)
 
 
 PLAIN = Output()

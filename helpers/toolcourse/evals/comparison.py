@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from toolcourse.base import InputError, Json, Source
+from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.measurement import Measurement
 from toolcourse.evals.report import Report, errors_of, source_with, warning_of
 from toolcourse.evals.stats import LEVEL, Rate, counted, paired_p, show_p
@@ -49,10 +50,21 @@ class Comparison:
         return warning_of(self.source)
 
     @cached_property
+    def strayed(self) -> set[int]:
+        """Requests whose conversations opened alike, and yet got different first calls.
+
+        They parted before the arms differed, so they say nothing about the change, and are left out.
+        """
+        earlier = {(row.index, row.trial): row for row in self.before.rows}
+        pairs = ((earlier.get((row.index, row.trial), row), row) for row in self.after.rows)
+        return {self.after.firsts[new.index] for old, new in pairs if _parted(old, new)}
+
+    @cached_property
     def changes(self) -> dict[int, float]:
         """The improvement in each distinct request's score, by its place in the table."""
         before, sign = self.before.scores, -1 if self.after.lower_is_better else 1
-        return {n: sign * (score - before[n]) for n, score in self.after.scores.items() if n in before}
+        paired = before.keys() - self.strayed
+        return {n: sign * (score - before[n]) for n, score in self.after.scores.items() if n in paired}
 
     @property
     def rates(self) -> tuple[Rate, Rate]:
@@ -127,10 +139,21 @@ class Comparison:
         doubt = (
             f"no test, because of {counted(errors, 'error')}" if errors else f"{show_p(self.p_value)}, {test}"
         )
+        apart = f" Left out, as their first turns were not shared: {len(self.strayed):,}." * bool(
+            self.strayed
+        )
         return (
             f"{before.percent} → {after.percent} on {counted(len(self.changes), 'request')}: "
-            f"{len(self.fixed):,} fixed, {len(self.broken):,} broken{sizes} ({doubt})."
+            f"{len(self.fixed):,} fixed, {len(self.broken):,} broken{sizes} ({doubt}).{apart}"
         )
 
     def __repr__(self) -> str:
         return f"{self.summary} {self.source}. {self.warning}".strip()
+
+
+def _parted(*pair: Attempt) -> bool:
+    if not all(row.exchanges for row in pair) or all(row.turns == 1 for row in pair):
+        return False
+    old, new = (row.exchanges[0] for row in pair)
+    calls = [[(b.name, b.input) for b in turn.reply.content if b.type == "tool_use"] for turn in (old, new)]
+    return old.body == new.body and calls[0] != calls[1]

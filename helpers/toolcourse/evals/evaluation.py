@@ -99,7 +99,7 @@ def evaluate_arms(
         for label, plan in plans.items()
     }
     reports: dict[str, Report] = {}
-    every = [body for listed_bodies in bodies.values() for body in listed_bodies]
+    every = [body for arm in bodies.values() for body in arm]
     with model.experiment("evaluate", every, turns=1 if first_turn else USUAL_TURNS):
         for label, plan in plans.items():
             starts = _sharing([row for row, _ in plan], [*earlier, *reports.values()])
@@ -123,7 +123,7 @@ def _sharing(plan: list[Attempt], others: list[Report]) -> list[Attempt]:
 
 def _prepared(row: Attempt, tools: Tools | None, setup: Setup | None) -> tuple[Attempt, Dispatches]:
     world = setup(*[row.request][: arity(setup)]) if setup else None
-    toolbox = _toolbox(tools, row.request, world, fresh=setup is not None)
+    toolbox = _toolbox(tools, row.request, world)
     return replace(row, world=world, tools=toolbox.definitions), toolbox
 
 
@@ -131,7 +131,7 @@ def _are_definitions(tools: object) -> TypeGuard[Sequence[Json]]:
     return isinstance(tools, Sequence) and bool(tools) and all(isinstance(tool, dict) for tool in tools)
 
 
-def _toolbox(tools: Tools | None, request: Request, world: Any, fresh: bool) -> Dispatches:
+def _toolbox(tools: Tools | None, request: Request, world: Any) -> Dispatches:
     if tools is None and not hasattr(world, "tools"):
         raise InputError("Give evaluate() the tools, or a setup whose world has a tools() method.")
     offer = world.tools() if tools is None else tools(world) if callable(tools) else tools
@@ -139,5 +139,6 @@ def _toolbox(tools: Tools | None, request: Request, world: Any, fresh: bool) -> 
         return cast(Dispatches, offer)
     if _are_definitions(offer):
         return Canned(list(offer), request.results if isinstance(request, Task) else {})
-    # A world that is thrown away has nobody to ask, and nothing to protect.
-    return Toolbox(replace(t, band=Band.AUTOMATIC) if fresh and isinstance(t, Tool) else t for t in offer)
+    # A world that is thrown away has nobody to ask, and nothing to protect. Other tools keep their bands.
+    own = world is not None and offer is not tools
+    return Toolbox(replace(t, band=Band.AUTOMATIC) if own and isinstance(t, Tool) else t for t in offer)

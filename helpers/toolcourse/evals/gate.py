@@ -36,6 +36,10 @@ class Gate:
     def passed(self) -> bool:
         return not self.errors and all(check.passed for check in self.checks)
 
+    def __bool__(self) -> bool:
+        """So that `assert gate(...)` can fail."""
+        return self.passed
+
     def to_json(self) -> Json:
         limits = {check.name: check.limit for check in self.checks}
         failed = [check.name for check in self.checks if not check.passed]

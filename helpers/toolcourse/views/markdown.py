@@ -20,7 +20,7 @@ _PLAIN = re.compile(
 def render(findings: Findings) -> str:
     blocks = [
         f"### {findings.title}",
-        _words(str(findings.gate)) if findings.gate else "",
+        "" if findings.gate is None else _words(str(findings.gate)),
         _words(findings.headline),
     ]
     blocks += [f"> **Warning:** {_code(warning, 2000)}" for warning in findings.warnings]

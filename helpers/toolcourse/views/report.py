@@ -27,7 +27,7 @@ def view(findings: Findings, pictures: bool = False) -> View:
     gate = findings.gate
     return stack(
         card(findings.headline, answered_by(findings.source)),
-        gate and card(str(gate), colour=HONEST if gate.passed else BAD),
+        None if gate is None else card(str(gate), colour=HONEST if gate.passed else BAD),
         *(card(warning, colour=WARN) for warning in findings.warnings),
         *(_section(section, pictures) for section in findings.sections),
     )

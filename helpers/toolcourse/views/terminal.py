@@ -16,11 +16,9 @@ def render(findings: Findings) -> str:
     for section in findings.sections:
         lines += ["", one_line(section.title), *(f"  {line}".rstrip() for line in _body(section))]
     # Last, where the eye rests and where a CI log is read.
-    if ending := [
-        *(f"Warning: {one_line(warning)}" for warning in findings.warnings),
-        *filter(None, [findings.gate]),
-    ]:
-        lines += ["", *map(str, ending)]
+    ending = [f"Warning: {one_line(warning)}" for warning in findings.warnings]
+    if ending := ending + ([] if findings.gate is None else [str(findings.gate)]):
+        lines += ["", *ending]
     return "\n".join(lines)
 
 

@@ -119,10 +119,6 @@ def _plain(value: object) -> object:
 def _brief(value: object) -> str:
     if isinstance(value, Rate):
         return value.brief
-    return (
-        f"{round(value, 4):,.12g}"
-        if isinstance(value, float)
-        else f"{value:,}"
-        if type(value) is int
-        else str(value)
-    )
+    if isinstance(value, float):
+        return f"{round(value, 4):,.12g}"
+    return f"{value:,}" if type(value) is int else str(value)
