@@ -343,7 +343,8 @@ ENDINGS = {
 
 
 def test_each_answer_is_audited_and_a_cut_off_one_is_left_out(api):
-    api.reply = lambda body: ENDINGS[asked(body)] if body["messages"][1:] else first_tool(body)
+    opening = {words: message(call("a", **{"n": "bad"} if words == "disclosed" else {})) for words in ENDINGS}
+    api.reply = lambda body: (ENDINGS if body["messages"][1:] else opening)[asked(body)]
     toolbox = Toolbox([Tool.read(TOOLS[0], lambda: {"hours": 41})])
     answers = ask_each(connect("claude"), list(ENDINGS), toolbox, "healthy")
     assert [item.verdict for item in answers] == list(ENDINGS)
