@@ -1,6 +1,8 @@
 """A class on a paid back end, in a browser: what it costs, and how it carries on. A mock is the server."""
 
 import re
+import subprocess
+import sys
 import threading
 import time
 from itertools import count
@@ -12,7 +14,6 @@ from playwright.sync_api import expect
 from browser import MARKS, click, course
 from conftest import DUMMY_KEY
 from mock_api import MockAPI, call, failure, message, text
-from toolcourse.cli import main
 
 pytestmark = MARKS
 HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> costs $5 or $6 \\(x\\)"
@@ -97,7 +98,7 @@ def test_each_paid_run_shows_its_estimate_and_the_box_keeps_count(lab, api):
         re.compile(r"estimated \$.* for 10 requests")
     )
     expect(lab.notebook.locator("td", has_text="costs").first).to_contain_text(HOSTILE)
-    expect(lab.notebook.locator("[data-mime-type$=stderr]", has_text="Paid run")).to_have_count(0)
+    expect(lab.notebook.locator("[data-mime-type$=stderr]", has_text=re.compile("^Paid run"))).to_have_count(0)
     expect(lab.notebook).to_contain_text("Refused a paid run")
     expect(lab.widget("To carry on")).to_contain_text("start the course again with --max-cost")
     assert len(api.requests) == 10
@@ -159,7 +160,7 @@ def test_a_rehearsal_made_the_day_before_outlives_a_failed_class(lab, api, room,
     api.reply = says("Rehearsed")
     monkeypatch.setenv("TOOLCOURSE_HOME", str(room[2]))
     rehearse = ["record", lab.folder / "class.ipynb", "--backend", "claude", "--cassettes", tmp_path]
-    assert main([*map(str, rehearse)]) == 0
+    subprocess.run([sys.executable, "-m", "toolcourse.cli", *rehearse], check=True)
 
     api.reply = after(5, lambda: failure(500))
     click(lab.open("class").run_all().widget("To carry on"), "Replay my rehearsal")
