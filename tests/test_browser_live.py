@@ -51,6 +51,7 @@ def room(tmp_path_factory):
 
 @pytest.fixture
 def api(room):
+    room[1].close_all()  # an earlier test's kernel may still be asking
     room[0].reply = first_tool
     room[0].requests.clear()
     return room[0]
@@ -75,7 +76,6 @@ def test_an_unrun_notebook_says_nothing_of_who_will_answer(lab):
 
 
 def test_a_terminal_opens_in_the_course_and_is_not_live(lab, api):
-    lab.close_all()
     lab.command("terminal:create-new")
     lab.page.locator(".xterm-helper-textarea").focus()
     measure = "toolcourse measure data/payroll_thin.json data/payroll_requests.csv"
@@ -98,7 +98,9 @@ def test_each_paid_run_shows_its_estimate_and_the_box_keeps_count(lab, api):
         re.compile(r"estimated \$.* for 10 requests")
     )
     expect(lab.notebook.locator("td", has_text="costs").first).to_contain_text(HOSTILE)
-    expect(lab.notebook.locator("[data-mime-type$=stderr]", has_text=re.compile("^Paid run"))).to_have_count(0)
+    expect(lab.notebook.locator("[data-mime-type$=stderr]", has_text=re.compile("^Paid run"))).to_have_count(
+        0
+    )
     expect(lab.notebook).to_contain_text("Refused a paid run")
     expect(lab.widget("To carry on")).to_contain_text("start the course again with --max-cost")
     assert len(api.requests) == 10
@@ -134,6 +136,7 @@ def test_a_hung_server_has_a_way_out_on_screen_within_30_seconds(lab, api, never
     expect(lab.notebook.locator(".tc-notice").first).to_contain_text("Paid run")
     button = lab.widget("No answer from").get_by_role("button", name=CARRY_ON)
     expect(button).to_be_in_viewport(timeout=25_000)
+    expect(lab.notebook).to_contain_text("Answered: 3 of 10.")
     button.click()
     expect(lab.notebook).to_contain_text("The run was stopped", timeout=5_000)
     expect(lab.notebook.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0)

@@ -1,5 +1,8 @@
 """Says who is answering and what has been spent, and offers the other back ends."""
 
+import threading
+from collections.abc import Callable
+from contextvars import Context
 from functools import partial
 
 from markupsafe import Markup
@@ -27,10 +30,21 @@ def _whose(model: Model) -> str:
     return " It is a small open model, not Claude." * (model.name == LOCAL_MODEL)
 
 
+def _follow(model: Model, redraw: Callable[[], None]) -> None:
+    """An event may come from a run that still sees the back end that it began on, so leave its context."""
+    drawing = threading.Lock()
+
+    def hear(_: object) -> None:
+        with drawing:
+            Context().run(redraw)
+
+    model.listen(hear)
+
+
 def caption(model: Model) -> Panel:
     """`describe`, kept current."""
     panel = Panel(describe(model))
-    model.listen(lambda event: panel.show(describe(model)))
+    _follow(model, lambda: panel.show(describe(model)))
     return panel
 
 
@@ -43,7 +57,7 @@ class Banner(Lab):
         labels = {"replay": TO_REPLAY, "rehearsal": "Replay my rehearsal", "local": TO_LOCAL}
         self.buttons = {to: self.button(label, partial(self._switch, to)) for to, label in labels.items()}
         self._offer()
-        model.listen(lambda event: self._offer())
+        _follow(model, self._offer)
         self.arrange(Panel(*above), self.label, row(*self.buttons.values()))
 
     def _switch(self, backend: str) -> None:

@@ -1,6 +1,7 @@
 """The base of the editors, in which a learner writes their own words and measures them."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from toolcourse.base import Json
 from toolcourse.client.fanout import raise_if_stopped
@@ -81,13 +82,15 @@ class Workbench(Lab):
 class Baseline:
     """The tools before any edit, measured once for each model. A measurement with errors is not kept."""
 
-    def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
-        self._model, self._tools, self._requests = model, tools, requests
+    def __init__(
+        self, model: Model, tools: Sequence[Json], requests: Sequence[Request], system: str | None = None
+    ) -> None:
+        self._model, self._tools, self._side = model, tools, partial(Side, requests=requests, system=system)
         # Recordings are free to read, and spare the local model a run after a switch.
-        self._before = {} if model.live else {model.name: measure(model, tools, requests)}
+        self._before = {} if model.live else {model.name: measure(model, tools, requests, system=system)}
 
     def against(self, edited: Sequence[Json]) -> Comparison:
-        name, sides = self._model.name, [Side(tools, self._requests) for tools in (self._tools, edited)]
+        name, sides = self._model.name, [self._side(self._tools), self._side(edited)]
         if name in self._before:
             return Comparison(self._before[name], *measure_each(self._model, sides[1:]))
         before, after = measure_each(self._model, sides)

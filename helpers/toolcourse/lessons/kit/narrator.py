@@ -1,13 +1,17 @@
 """Shows in a running cell what its model has to say: an estimate, a silence, a failure."""
 
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
-from IPython.display import display
+from IPython.display import DisplayHandle, display
 
 from toolcourse.base import Json
 from toolcourse.client.errors import BackendError
 from toolcourse.client.events import Event, Heard, Notice, Silent
+from toolcourse.client.fanout import watched_by
 from toolcourse.client.model import Model
 from toolcourse.lessons.kit.banner import Banner, WayOut
 from toolcourse.lessons.kit.running import in_a_lab
@@ -15,6 +19,7 @@ from toolcourse.lessons.kit.widgets import advice, shown
 from toolcourse.views.markup import View, fill, html, small, stack
 
 show: Any = display
+_WAYS = "Wait, or press a button below. If nothing happens, choose Kernel → Interrupt Kernel."
 RELAYED = {"toolcourse.notice": True}  # the runner passes such an output's text on to the terminal
 
 
@@ -23,6 +28,8 @@ class Narrator:
         self._models: list[Model] = []  # the one last connected is last
         self._waiting: list[WayOut] = []
         self._failure: BackendError | None = None
+        self._cell = ExitStack()
+        shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
         formatter = shell.display_formatter
         formatter.mimebundle_formatter.for_type(Model, lambda model: Banner(model)._repr_mimebundle_())
@@ -44,19 +51,44 @@ class Narrator:
         if in_a_lab():
             return False
         if isinstance(event, Silent):
-            self._waiting.append(WayOut(model, event.text, "Wait, or take one of these ways out."))
+            self._waiting.append(WayOut(model, event.text, _WAYS))
             _announce(self._waiting[-1]._repr_mimebundle_(), event)
         elif isinstance(event, Notice):
-            line = View(fill('<div class="tc-notice">{}</div>', small(event.text)))
-            _announce({"text/html": line._repr_html_()}, event)
+            _announce({"text/html": _notice(event.text)._repr_html_()}, event)
         return True
 
+    def _before_cell(self, _: object) -> None:
+        self._cell.enter_context(_progress_line())
+
     def _after_cell(self, result: Any) -> None:
+        with suppress(ValueError):  # a cell that awaits has ended its own context
+            self._cell.close()
         model, failure, self._failure = self._models[-1], self._failure, None
         if isinstance(error := result.error_in_exec, BackendError):  # its own message is just above
             show(WayOut(model, advice(error, model)))
         elif failure:
             show(WayOut(model, f"This cell's result is incomplete. {failure}", advice(failure, model)))
+
+
+@contextmanager
+def _progress_line() -> Iterator[None]:
+    """In place of the usual bar, which Jupyter colours like an error. A quick run shows none."""
+    line, due = cast(Any, DisplayHandle)(), time.monotonic() + 1.5
+    shown = False
+
+    def watch(done: int, total: int) -> None:
+        nonlocal due, shown
+        if time.monotonic() > due or (shown and done == total):
+            words = _notice(f"Answered: {done:,} of {total:,}.")
+            (line.update if shown else line.display)(words)
+            due, shown = time.monotonic() + 0.5, True
+
+    with watched_by(watch):
+        yield
+
+
+def _notice(words: str) -> View:
+    return View(fill('<div class="tc-notice">{}</div>', small(words)))
 
 
 def _announce(bundle: Json, notice: Notice) -> None:
