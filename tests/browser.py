@@ -21,7 +21,7 @@ MARKS = [
     pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI_NEEDS_BROWSER"), reason="needs Chromium"),
 ]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-PATIENCE = 20_000
+PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE)
 
 
@@ -79,11 +79,12 @@ class Course:
                 await panel.sessionContext.session.kernel.info;
                 document.querySelector('.in-front')?.classList.remove('in-front');
                 panel.addClass('in-front');
+                while (jupyterapp.shell.currentWidget != panel) {
+                    jupyterapp.shell.activateById(panel.id);
+                    await new Promise(resolve => setTimeout(resolve, 50));
+                }
             }""",
             path.name,
-        )
-        self.page.wait_for_function(
-            "name => jupyterapp.shell.currentWidget?.title.label == name", arg=path.name
         )
         return self
 

@@ -140,6 +140,7 @@ def test_a_hung_server_has_a_way_out_on_screen_within_30_seconds(lab, api, never
     button.click()
     expect(lab.notebook).to_contain_text("The run was stopped", timeout=5_000)
     expect(lab.notebook.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0)
+    expect(lab.notebook).not_to_contain_text("Traceback")
     expect(lab.widget("Who is answering")).to_contain_text("Replaying recorded answers")
 
 

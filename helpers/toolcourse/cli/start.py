@@ -18,8 +18,7 @@ from toolcourse.client.settings import Settings
 from toolcourse.lessons.build import notebook_files, workspace
 from toolcourse.paths import state_dir
 
-# No news or update check; every cell rendered; and buttons that are heard while a cell is running.
-LAB_DEFAULTS = Path(__file__).with_name("jupyter")
+LAB_DEFAULTS = Path(__file__).with_name("jupyter")  # no news, no update check, and every cell rendered
 
 
 def start(

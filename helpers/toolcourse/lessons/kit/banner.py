@@ -56,6 +56,8 @@ class Banner(Lab):
         self._model, self.label = model, caption(model)
         labels = {"replay": TO_REPLAY, "rehearsal": "Replay my rehearsal", "local": TO_LOCAL}
         self.buttons = {to: self.button(label, partial(self._switch, to)) for to, label in labels.items()}
+        for button in self.buttons.values():
+            button.add_class("tc-interrupts")
         self._offer()
         _follow(model, self._offer)
         self.arrange(Panel(*above), self.label, row(*self.buttons.values()))

@@ -1,17 +1,19 @@
 """Shows in a running cell what its model has to say: an estimate, a silence, a failure."""
 
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from types import TracebackType
 from typing import Any, cast
 
 from IPython.display import DisplayHandle, display
 
-from toolcourse.base import Json
+from toolcourse.base import CourseError, Json
+from toolcourse.client import fanout
 from toolcourse.client.errors import BackendError
-from toolcourse.client.events import Event, Heard, Notice, Silent
-from toolcourse.client.fanout import watched_by
+from toolcourse.client.events import Event, Failed, Heard, Notice, Silent
 from toolcourse.client.model import Model
 from toolcourse.lessons.kit.banner import Banner, WayOut
 from toolcourse.lessons.kit.running import in_a_lab
@@ -31,6 +33,7 @@ class Narrator:
         self._cell = ExitStack()
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
+        shell.set_custom_exc((KeyboardInterrupt,), _interrupted)
         formatter = shell.display_formatter
         formatter.mimebundle_formatter.for_type(Model, lambda model: Banner(model)._repr_mimebundle_())
         for kind in html.registry:
@@ -50,7 +53,9 @@ class Narrator:
                 shown(self._waiting.pop().widget, False)
         if in_a_lab():
             return False
-        if isinstance(event, Silent):
+        if isinstance(event, Failed):
+            self._failure = event.error
+        elif isinstance(event, Silent):
             self._waiting.append(WayOut(model, event.text, _WAYS))
             _announce(self._waiting[-1]._repr_mimebundle_(), event)
         elif isinstance(event, Notice):
@@ -70,6 +75,13 @@ class Narrator:
             show(WayOut(model, f"This cell's result is incomplete. {failure}", advice(failure, model)))
 
 
+def _interrupted(shell: Any, kind: type, error: BaseException, trace: TracebackType, **_: object) -> None:
+    """A wait for a model needs no traceback. The learner's own endless loop does."""
+    waiting = any(frame.f_globals is vars(fanout) for frame, _ in traceback.walk_tb(trace))
+    stopped = CourseError("The run was stopped. Every answer so far is saved.")
+    shell.showtraceback((CourseError, stopped, None) if waiting else (kind, error, trace))
+
+
 @contextmanager
 def _progress_line() -> Iterator[None]:
     """In place of the usual bar, which Jupyter colours like an error. A quick run shows none."""
@@ -83,7 +95,7 @@ def _progress_line() -> Iterator[None]:
             (line.update if shown else line.display)(words)
             due, shown = time.monotonic() + 0.5, True
 
-    with watched_by(watch):
+    with fanout.watched_by(watch):
         yield
 
 

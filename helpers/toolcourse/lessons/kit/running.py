@@ -7,7 +7,7 @@ from contextvars import ContextVar
 import ipywidgets as w
 
 from toolcourse.client.errors import Stopped
-from toolcourse.client.events import Event, Heard, Notice, Silent, Switched
+from toolcourse.client.events import Event, Failed, Heard, Notice, Silent, Switched
 from toolcourse.client.fanout import stoppable, watched_by
 from toolcourse.lessons.kit.widgets import TO_REPLAY, Lab, Panel, row, shown
 from toolcourse.views.markup import small
@@ -79,7 +79,9 @@ class Runner:
             self.notices.show(*map(small, self._said))
         if _current.get() is not self:
             return False
-        if isinstance(event, Silent):
+        if isinstance(event, Failed):
+            self._lab.explain(event.error)
+        elif isinstance(event, Silent):
             self.notices.show(*map(small, self._said), event.text)
             self._lab.offer(TO_REPLAY)
         elif isinstance(event, Notice):

@@ -24,7 +24,7 @@ _STEPS = {
 _HERE = Path(__file__).parent
 # A widget's HTML runs no <script>, so the script rides on the style's load event.
 _HEAD = Markup('<style onload="{}">{}</style>').format(
-    (_HERE / "keys.js").read_text("utf-8"), Markup((_HERE / "lab.css").read_text("utf-8"))
+    (_HERE / "lab.js").read_text("utf-8"), Markup((_HERE / "lab.css").read_text("utf-8"))
 )
 
 

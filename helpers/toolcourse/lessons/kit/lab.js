@@ -13,3 +13,15 @@ document.body.onkeydown = event => {
     group.querySelectorAll("input").forEach(input => (input.name = name));
   }
 };
+
+// A kernel hears no button until its cells have run, so one that changes back end interrupts them first.
+document.body.onclick = event => {
+  const notebook = event.target.closest(".tc-interrupts")?.closest(".jp-Notebook");
+  const prompts = [...(notebook?.querySelectorAll(".jp-InputPrompt") ?? [])];
+  if (prompts.some(prompt => prompt.textContent.includes("*"))) {
+    const link = document.body.appendChild(document.createElement("span"));
+    link.dataset.commandlinkerCommand = "notebook:interrupt-kernel";
+    link.click();
+    link.remove();
+  }
+};
