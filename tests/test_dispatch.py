@@ -95,6 +95,17 @@ def test_how_a_result_is_sent(value, content):
     assert results == [{"type": "tool_result", "tool_use_id": "toolu_0", "content": content}]
 
 
+def test_checking_a_call_does_not_load_the_iri_parser():
+    program = """
+import sys
+from toolcourse.api.schemas import argument_problems
+print(argument_problems({"type": "integer"}, 1), "rfc3987_syntax" in sys.modules)
+print(len(argument_problems({"format": "iri"}, "no scheme")))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=300)
+    assert done.stdout.split() == ["[]", "False", "1"], done.stderr
+
+
 def test_a_tool_error_is_sent_word_for_word():
     (result,) = Toolbox([read("get", raising(ToolError("No such run. ")))]).dispatch(batch("get"))
     assert (result["content"], result["is_error"]) == ("No such run. ", True)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +9,8 @@ from toolcourse.base import Json
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
-    from jsonschema.protocols import Validator
 
 MAX_PROBLEMS = 10
-PATTERN_SECONDS = 2.0
 TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 COMBINATORS = ("anyOf", "oneOf", "allOf")
 DEFINITIONS = ("$defs", "definitions")
@@ -127,8 +124,10 @@ def argument_problems(schema: Json, arguments: Any) -> list[str]:
 
 def violations(schema: Json, arguments: Any) -> list[str]:
     """As `argument_problems`, but raises `UnusableSchemaError` when the fault is the schema's."""
+    from toolcourse.api.validator import validator_of
+
     try:
-        errors = islice(_validator(json.dumps(schema)).iter_errors(arguments), MAX_PROBLEMS)
+        errors = islice(validator_of(json.dumps(schema)).iter_errors(arguments), MAX_PROBLEMS)
         return list(dict.fromkeys(sentence for error in errors for sentence in _sentences(error)))
     except Exception as error:  # jsonschema raises almost anything on a malformed schema.
         reason = (
@@ -137,67 +136,15 @@ def violations(schema: Json, arguments: Any) -> list[str]:
         raise UnusableSchemaError(reason) from error
 
 
-@lru_cache(maxsize=8192)
-def _validator(schema_text: str) -> "Validator":
-    from jsonschema import Draft202012Validator, FormatChecker, validators
-    from referencing import Registry
-
-    schema = {key: value for key, value in json.loads(schema_text).items() if value is not None}
-    dialect = validators.validator_for(schema, default=Draft202012Validator)
-    schema.pop("$schema", None)  # A `$ref` to the root would otherwise bring back the stock keywords.
-    keywords = {"pattern": _pattern, "patternProperties": _by_pattern, "additionalProperties": _additional}
-    dialect = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
-    # With a registry of its own, however empty, jsonschema never fetches a remote $ref.
-    validator: Validator = dialect(schema, registry=Registry(), format_checker=FormatChecker())
-    return validator
-
-
-def _matches(pattern: str, text: str) -> bool:
-    """Python's `re` lacks parts of JSON Schema's patterns, such as `\\p{L}`, and can run for ever."""
-    import regex
-
-    return regex.search(pattern, text, timeout=PATTERN_SECONDS) is not None
-
-
-def _schemas_of(name: str, schema: Json) -> list[Any]:
-    """What one schema declares for the field called `name`, by name or by pattern."""
-    patterned = schema.get("patternProperties") or {}
-    named = [properties(schema)[name]] if name in properties(schema) else []
-    return named + [child for pattern, child in patterned.items() if _matches(pattern, name)]
-
-
-def _pattern(validator: Any, pattern: str, value: Any, _schema: Json) -> Iterator["ValidationError"]:
-    from jsonschema import ValidationError
-
-    if isinstance(value, str) and not _matches(pattern, value):
-        yield ValidationError("does not match")
-
-
-def _by_pattern(validator: Any, patterned: Json, value: Any, _schema: Json) -> Iterator["ValidationError"]:
-    for name in value if isinstance(value, dict) else ():
-        for child in _schemas_of(name, {"patternProperties": patterned}):
-            yield from validator.descend(value[name], child, path=name)
-
-
-def _additional(validator: Any, rule: Any, value: Any, schema: Json) -> Iterator["ValidationError"]:
-    from jsonschema import ValidationError
-
-    others = [name for name in value if not _schemas_of(name, schema)] if isinstance(value, dict) else []
-    if rule is False and others:
-        yield ValidationError("has unknown fields")
-    elif rule is not False:
-        for name in others:
-            yield from validator.descend(value[name], rule, path=name)
-
-
 def undeclared(schema: Json, arguments: Json) -> list[str]:
     """A sentence for each field of a valid call that its schema neither declares nor expressly allows.
 
     JSON Schema lets these through. Within an argument, an object with no declared fields can hold any.
     """
+    from toolcourse.api.validator import parts_of, schemas_of
 
     def search(nodes: list[Any], value: Any, path: tuple[object, ...]) -> Iterator[str]:
-        parts = _parts(nodes, schema)
+        parts = parts_of(nodes, schema)
         if isinstance(value, list):
             for n, item in enumerate(value):
                 listed = [child for part in parts for child in part.get("prefixItems", [])[n : n + 1]]
@@ -206,37 +153,13 @@ def undeclared(schema: Json, arguments: Json) -> list[str]:
             known = list(dict.fromkeys(name for part in parts for name in properties(part)))
             more = [part[key] for part in parts for key in _OPENINGS if part.get(key) not in (None, False)]
             for name, item in value.items():
-                children = [child for part in parts for child in _schemas_of(name, part)] or more
+                children = [child for part in parts for child in schemas_of(name, part)] or more
                 if children or any(name in (part.get("required") or ()) for part in parts):
                     yield from search(children, item, (*path, name))
                 elif known or not path:
                     yield _unknown((*path, name), item, known)
 
     return list(islice(search([schema], arguments, ()), MAX_PROBLEMS))
-
-
-def _parts(nodes: list[Any], root: Json) -> list[Json]:
-    """These schemas, and all those that they bring to bear on the same value."""
-    found: dict[int, Json] = {}
-    waiting = list(nodes)
-    for node in waiting:
-        if isinstance(node, dict) and id(node) not in found:
-            found[id(node)] = node
-            waiting += [child for key in COMBINATORS for child in node.get(key) or ()]
-            waiting += [node.get("then"), node.get("else"), *(node.get("dependentSchemas") or {}).values()]
-            waiting.append(_referred_to(node["$ref"], root) if "$ref" in node else None)
-    return list(found.values())
-
-
-def _referred_to(ref: str, root: Json) -> Any:
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-    from referencing.jsonschema import DRAFT202012
-
-    try:
-        return Registry().resolver_with_root(DRAFT202012.create_resource(root)).lookup(ref).contents
-    except Unresolvable:  # It declares nothing.
-        return None
 
 
 _RULES = {
@@ -272,6 +195,8 @@ def _unknown(path: Iterable[object], value: Any, known: Iterable[str]) -> str:
 
 
 def _sentences(error: "ValidationError") -> list[str]:
+    from toolcourse.api.validator import schemas_of
+
     keyword, value, path = str(error.validator), error.instance, error.absolute_path
     rule: Any = error.validator_value
     schema: Any = error.schema
@@ -280,7 +205,7 @@ def _sentences(error: "ValidationError") -> list[str]:
             f"{_field([*path, name])} is required, but was not given." for name in rule if name not in value
         ]
     if keyword == "additionalProperties" and isinstance(value, dict):
-        unknown = [name for name in value if not _schemas_of(name, schema)][:MAX_PROBLEMS]
+        unknown = [name for name in value if not schemas_of(name, schema)][:MAX_PROBLEMS]
         known = [*properties(schema), *schema.get("patternProperties", ())]
         return [_unknown([*path, name], value[name], known) for name in unknown]
     wording = _RULES.get(keyword, f"satisfy {keyword}: {{}}") if error.validator else "be left out"
