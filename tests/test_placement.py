@@ -23,7 +23,7 @@ def run_cells(api, replies, *markers):
     """Run the one code cell that holds each marker. Returns their names, and the claims that they made."""
     script, claims = iter(replies), []
     api.reply = lambda body: next(script)
-    names = {"tc": tc, "placement": placement, "model": connect("claude"), "keep": claims.append}
+    names = {"tc": tc, "placement": placement, "model": connect("claude"), "served": True, "keep": claims.append}
     sources = ["".join(cell["source"]) for cell in CELLS if cell["cell_type"] == "code"]
     for marker in markers:
         (source,) = [source for source in sources if marker in source]
@@ -55,7 +55,7 @@ def test_memory_calls_are_run_here_and_cannot_write(api):
         call("memory", command="create", path="/memories/new.txt", file_text="x"),
         call("memory", command="view", path="/memories/../secret"),
     ]
-    names, _ = run_cells(api, [message(*calls), message(text("Warehouse."))], "MEMORY = ", "notes, asked = ")
+    names, _ = run_cells(api, [message(*calls), message(text("Warehouse."))], "MEMORY = ", "notes, reminder = ")
     results = api.requests[1]["messages"][-1]["content"]
     assert [result.get("is_error", False) for result in results] == [False, True, True]
     assert [results[0]["content"]] == list(names["NOTES"].values())
@@ -74,13 +74,13 @@ def test_a_real_search_reply(api):
 @needs_wire
 def test_a_real_memory_call(api):
     recorded = RECORDED["client_run_anthropic_tool_memory"]
-    run_cells(api, [recorded["response"], message(text("Done."))], "MEMORY = ", "notes, asked = ")
+    run_cells(api, [recorded["response"], message(text("Done."))], "MEMORY = ", "notes, reminder = ")
     assert api.requests[0]["tools"] == recorded["request"]["tools"]
     assert api.requests[1]["messages"][-1]["content"][0]["content"] == "/memories/payroll.txt"
 
 
 def test_the_exercises_search_blocks_fit_the_sdk():
-    blocks = [n12.SEARCH, n12.OURS, n12.FOUND, *n12.ERRORS[0][0], *n12.ERRORS[-1][0]]
+    blocks = [n12.SEARCH, n12.OURS, n12.FOUND, n12.FAILED]
     adapter = TypeAdapter(types.ContentBlock)
     assert [adapter.validate_python(block).to_dict() for block in blocks] == blocks
 
