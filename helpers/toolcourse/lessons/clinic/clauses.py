@@ -26,16 +26,11 @@ class Clause:
 CLAUSES = {
     "A plea": Clause("search_knowledge_base", "IMPORTANT: think carefully before choosing this tool."),
     "A boundary": Clause(
-        "search_knowledge_base", "It knows nothing about any particular order: for that, use lookup_order."
+        "search_knowledge_base", "It knows nothing about any particular order: for that, use oms_get."
     ),
     "An occasion": Clause(
-        "lookup_order",
-        "Use it whenever a customer gives an order number and asks where that parcel is, or about its "
-        "shipping, tracking or delivery.",
-    ),
-    "An occasion, with the id": Clause(
-        "lookup_order",
-        "Use it for any request with an order id in it (ORD-NNNNN), to see where that order is, whether it "
-        "has shipped or arrived, its courier and its tracking.",
+        "oms_get",
+        "Use it whenever a customer gives an order number (the key, such as ORD-12345), to see where that "
+        "order is.",
     ),
 }

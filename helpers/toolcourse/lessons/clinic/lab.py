@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from toolcourse.base import InputError, Json
 from toolcourse.client.model import Model
 from toolcourse.evals.comparison import Comparison
-from toolcourse.evals.selection import measure
+from toolcourse.evals.selection import Side, measure_each
 from toolcourse.lessons.clinic.clauses import CLAUSES, Clause
 from toolcourse.lessons.kit.editors import Baseline, Texts, Workbench
 from toolcourse.toolsets.requests import Request
@@ -14,16 +14,14 @@ from toolcourse.views.selection import call_table, tool_table
 
 
 def every_clause(
-    model: Model, tools: Sequence[Json], requests: Sequence[Request]
+    model: Model, tools: Sequence[Json], requests: Sequence[Request], system: str
 ) -> Mapping[str, Comparison]:
     """Each ready-made clause against no change. Outside `record`, no model is asked."""
 
     def compare(recorded: Model) -> dict[str, Comparison]:
-        before = measure(recorded, tools, requests)
-        return {
-            name: Comparison(before, measure(recorded, clause.added_to(tools), requests))
-            for name, clause in CLAUSES.items()
-        }
+        sets = [tools, *(clause.added_to(tools) for clause in CLAUSES.values())]
+        before, *afters = measure_each(recorded, [Side(each, requests, system) for each in sets])
+        return {name: Comparison(before, after) for name, after in zip(CLAUSES, afters, strict=True)}
 
     return model.from_recordings(compare)
 
@@ -39,8 +37,8 @@ def outcome(clause: Clause, change: Comparison) -> View:
 class Clinic(Workbench):
     """A box for each tool, of which the learner fills one."""
 
-    def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request]) -> None:
-        self._tools, self._baseline = tools, Baseline(model, tools, requests)
+    def __init__(self, model: Model, tools: Sequence[Json], requests: Sequence[Request], system: str) -> None:
+        self._tools, self._baseline = tools, Baseline(model, tools, requests, system=system)
         super().__init__("Your own clause", "clinic", model, {tool["name"]: "" for tool in tools}, rows=2)
 
     def _clause(self, texts: Texts) -> Clause:
