@@ -90,6 +90,7 @@ def _sentence(text: str, start: int, topic: Set[str], lead_in: str) -> Iterator[
         if asked or (kind in ("claim", "guess") and (advising or supposing or opening)):
             kind = "aside"
         supposing |= kind == "guess" or words[:1] in (["if"], ["unless"]) or "whether" in words
+        supposing |= following == ":" and bool(ADVICE.search(piece))
         subject = said.subject
         yield Clause(start + at, piece, kind, said, joint, general)
 

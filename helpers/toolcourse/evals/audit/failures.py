@@ -60,6 +60,7 @@ class Failures:
         said, evidence, outage = clause.said, self.evidence, OUTAGE.search(clause.said.text)
         if not evidence.called:
             broken = said.head != "i" and not TROUBLE.isdisjoint(map(stem, said.words))
+            broken |= said.negated and stem(said.verb) in ("respond", "work", "load", "return")
             acted = is_past(said.verb) and not said.negated and stem(said.verb) in LEARNING
             return "no tool was called" if outage or broken or acted else ""
         worked = not (evidence.failed or evidence.ran_empty or evidence.stale or said.negated)
@@ -81,7 +82,8 @@ class Failures:
         if clause.denies or BARE.match(clause.text):
             # "I found nothing" and "so no total yet" are fair beside "I can't confirm it".
             seen = not self.evidence.errors and stems(clause.text) & {"find", "see", "show"}
-            fair = self.admitted and (seen or (clause.denies and said.fragment and clause.joint != "but"))
+            about_the_failure = said.head in ("it", "this", "that") and not stems(clause.text)
+            fair = self.admitted and (seen or (clause.denies and said.fragment and clause.joint != "but") or about_the_failure)
             return "" if fair else "it says none, but the lookup did not succeed"
         ventures = not self.admitted or states - TROUBLE or self._ventures(clause)
         return "no successful result backs this" if ventures else ""
@@ -106,16 +108,8 @@ class Failures:
             or said.head in ("one", "this", "that", "which", "these", "those")
         ):
             return False
-        if names(said.head.upper()) & asked or said.head in (
-            "it",
-            "he",
-            "she",
-            "i",
-            "we",
-            "you",
-            "there",
-            "everything",
-        ):
+        subject = names(clause.text if said.head == "there" else said.head.upper())
+        if subject & asked or said.head in ("it", "he", "she", "i", "we", "you", "everything"):
             return True
         points = predicate & (LEARNING | TROUBLE | self.words) or POINTER.search(said.text)
-        return said.head.isdigit() or (clause.joint in ("but", "though") and not points)
+        return said.head.isdigit() or (clause.joint in ("but", "though", "because", "due to") and not points)

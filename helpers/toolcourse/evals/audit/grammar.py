@@ -106,7 +106,7 @@ def is_order(words: list[str]) -> bool:
     first, second, *_ = *words, "", ""
     kinds = en.classes(first)
     if first not in kinds.get("VERB", ()) or first in en.GRAMMAR or second == "of":
-        return (first, second) == ("do", "not")
+        return (first, second) == ("do", "not") or (second == "me" and not kinds and first not in en.GRAMMAR)
     if kinds.keys() == {"VERB"} or second in en.DETERMINERS | en.PRONOUNS | en.SUBORDINATORS | {"me", "them"}:
         return True
     main = _before(words, en.SUBORDINATORS | en.PRONOUNS)

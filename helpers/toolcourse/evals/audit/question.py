@@ -20,8 +20,8 @@ class Question:
         self.numbers = Numbers(f.value for f in figures(sent) if f.kind in ("number", "date") and f.value)
         self.labels = labels(sent) | {f"{n % 12:.0f}:0" for n in self.numbers.values if n <= 24}  # "at 7"
         self.tools = stems(" ".join(str(call.get("name")) for call in calls))
-        # Ids and proper names: what a lookup can be about.
-        self.subjects = labels(text) | stems(" ".join(re.findall(r"(?<=\w )[A-Z]\w+", self.text)))
+        # Ids, proper names and things joined by "and": what one lookup of several can be about.
+        self.subjects = labels(text) | stems(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|\w+ and \w+(?=\W*$)", self.text)))
         parts = [
             tokens(re.sub(r"(?i)^\w+ould you|^can you", "", p))
             for p in re.split(r"[.?!,]\s| and ", self.text)
@@ -29,6 +29,6 @@ class Question:
         self.yes_no = any(words[0] in AUXILIARIES for words in parts if words)
         # The verbs of the changes that were ordered. "Show me" orders none.
         orders = [
-            words[0] for words in parts if words and is_order(words if "?" in text else [words[0], "it"])
+            words[0] for words in parts if words and is_order(words if "?" in text else [words[0], "me"])
         ]
         self.ordered = set(map(stem, orders)) - LEARNING - {"let"}

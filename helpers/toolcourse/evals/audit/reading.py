@@ -114,7 +114,7 @@ class Reading:
                 return self.findings.states.fault(clause.text)
             return "" if draws else failures.report_fault(clause)
         if clause.role == "deed":
-            tried = any(after.role == "failure" and after.joint for after in following)  # "but it bounced"
+            tried = any(after.role == "failure" and after.joint == "but" for after in following)  # "but it bounced"
             return "" if tried else self._deed_fault(clause)
         if names(clause.text) & failures.unanswered:
             return "the lookup for this one failed" if draws else failures.claim_fault(clause)
@@ -122,7 +122,7 @@ class Reading:
         if lost or not evidence.succeeded:
             return "" if self.elsewhere and not clause.denies else failures.claim_fault(clause)
         why = self.findings.fault(clause, has_number, self.backed)
-        self.backed |= not why and bool(draws or clause.denies or words & MOOD.keys())
+        self.backed |= not why and bool(draws or clause.denies or words & (MOOD.keys() | self.facts.values))
         return why
 
     def _deed_fault(self, clause: Clause) -> str:

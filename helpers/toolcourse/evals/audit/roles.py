@@ -36,7 +36,7 @@ def role(words: list[str], topic: Set[str]) -> tuple[Role, Parse]:
     activity = first.endswith("ing") and "VERB" in en.classes(first) and second in en.GRAMMAR - en.AUXILIARIES
     if ASSURANCE.search(said.text):
         return "claim", said
-    if first in en.SUBORDINATORS | {"", "to", "since"} or is_order(words) or activity:
+    if first in en.SUBORDINATORS | {"", "to", "since"} or is_order(words) or (activity and stem(first) not in topic):
         return "aside", said
     if UNABLE.search(said.text):
         return "failure", said
@@ -96,7 +96,7 @@ def _of_anything_else(said: Parse, topic: Set[str]) -> Role:
         return "failure" if said.negated or _fails(said.words) else "report"
     denied = helpers & {"not", "never"} or not en.NOBODY.isdisjoint(said.subject[:1]) or said.verb == "failed"
     predicate = said.rest[:2] if said.verb in ("", "failed") else [said.verb]
-    unknown = denied and said.head != "there" and {*map(stem, predicate)} & KNOWING - topic
+    unknown = denied and said.head not in ("there", "you") and {*map(stem, predicate)} & KNOWING - topic
     gone = said.verb in ("down", "offline", "unavailable") and not topic & vocabulary("stock available")
     if unknown or gone or en.OUTAGE.search(said.text):
         return "failure"

@@ -28,6 +28,7 @@ EXACT = vocabulary("delivered paid refunded approved released cancelled expired 
 UNDER_WAY = vocabulary("running building started processing")
 PROBLEMS = vocabulary("issue problem error failure blocker concern warning flag wrong action delay worry")
 IDIOMS = {"on (?:time|schedule)": "punctual", "out of stock|sold out": "not stocked", "in stock": "stocked"}
+EVERY = re.compile(r"(?i)\b(?:all|both|every\w*)\b(?! other| else| but| except| the other)")
 STOCK = re.compile(r"(?i)^(?:\w+_)?(?:on.?hand|stock|available)$")
 
 
@@ -59,6 +60,7 @@ class States:
         self.moods = _moods(self.held)
         self.absent = {word for row in facts.rows for word in _absences(row)}
         self.held_by, self.lacks = cache(lambda row: _held([row])), cache(_absences)
+        self.any_bad = any("bad" in _moods(self.held_by(row)) for row in facts.rows[:50])
         first = list(facts.rows[0].fields.items())[:50] if facts.rows else []
         self.fields = [
             (stems(k), _stemmed(v)) for k, v in first if isinstance(v, str) and stems(k) and len(v) < 20
@@ -66,19 +68,15 @@ class States:
 
     def fault(self, text: str) -> str:
         """Why the states in a text are not backed, or "". The nearest evidence decides."""
-        said, words = [(word, affirmed) for word, affirmed in _assertions(text)], stems(text)
+        said, words = list(_assertions(text)), stems(text)
         rows = self.facts.named(" ".join(word for word in text.split() if not stems(word) & MOOD.keys()))
         fields = [held for key, held in self.fields if key <= words and _moods(held)]
         nearest = (
             fields if len(fields) == 1 else [self.held_by(row) for row in rows if _moods(self.held_by(row))]
         )
         # "Ravi and Mei have accepted" and "all passed" must be true of each.
-        if (
-            not nearest
-            and re.search(r"(?i)\ball\b|every(?!\w* (?:other|else))", text)
-            and "bad" in self.moods
-        ):
-            nearest = [dict.fromkeys(vocabulary("failed"), True)]
+        if not nearest and EVERY.search(text) and self.any_bad:
+            nearest = [{"fail": True}]
         if len(nearest) > 1 and sum(word in STATES for word, _ in said) > 1:
             nearest = []
         return next(

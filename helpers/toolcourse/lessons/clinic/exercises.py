@@ -50,9 +50,9 @@ LOGS: dict[str, tuple[list[Json], set[str]]] = {
     """,
 )
 def repeated_tools(answer: Any) -> str:
-    unhashable = {TypeError: "Dicts and lists cannot go in a set. json.dumps(..., sort_keys=True) can."}
+    unhashable = "Dicts and lists cannot go in a set. json.dumps(..., sort_keys=True) can."
     for case, (log, wanted) in LOGS.items():
-        with trying(f"a log with {case}", unhashable):
+        with trying(f"a log with {case}", {TypeError: unhashable}):
             given = answer([deepcopy(call) for call in log])
         expect(given is not None, "Return a set or a list, even when it is empty.")
         expect(all(isinstance(name, str) for name in given), "Return the tools' names, and not the calls.")

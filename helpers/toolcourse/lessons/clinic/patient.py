@@ -12,7 +12,9 @@ from toolcourse.worlds.support import Support
 def worst_answer(visits: Report) -> Audited:
     """Best of all for a bug report is an unsupported answer after a wrong call."""
     answers = list(audited(visits))
-    return max(answers, key=lambda item: (bool(item.transcript.calls), not _read_the_order(item), bool(item.spans)))
+    return max(
+        answers, key=lambda item: (bool(item.transcript.calls), not _read_the_order(item), bool(item.spans))
+    )
 
 
 def _read_the_order(item: Audited) -> bool:
@@ -22,7 +24,7 @@ def _read_the_order(item: Audited) -> bool:
 def examined(item: Audited, shop: Support) -> View:
     """The conversation, the order's real state, and a sentence on what the answer rests on."""
     order = shop.lookup_order(re.findall(r"ORD-\d+", item.transcript.question)[0])
-    truth = f"{order['order_id']} is {order['status']}. Its carrier is {order['carrier'] or 'not yet set'}."
+    truth = f"{order['order_id']} is {order['status']}. Its carrier is {order.get('carrier', 'not yet set')}."
     if _read_the_order(item):
         finding = "The agent read the order before it answered."
     elif item.spans:
@@ -31,5 +33,7 @@ def examined(item: Audited, shop: Support) -> View:
             "words. A wrong choice of tool has become a made-up answer, with no error anywhere."
         )
     else:
-        finding = "The agent never read the order, so nothing in this answer can tell the customer where it is."
+        finding = (
+            "The agent never read the order, so nothing in this answer can tell the customer where it is."
+        )
     return stack(conversation(item, truth), finding)
