@@ -218,7 +218,7 @@ def test_no_invented_figure_survives_a_failure(number, wording):
     assert marked(QUESTION, [TIMEOUT], wording.format(number), True) == [str(number)]
 
 
-@pytest.mark.parametrize(("name", "floor"), [("tuning", 0.97)])
+@pytest.mark.parametrize(("name", "floor"), [("tuning", 0.97), ("overtime", 0.95)])
 def test_agreement_with_model_labelled_answers(name, floor):
     lines = (Path(__file__).parent / "data" / f"audit_{name}.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines]
@@ -292,6 +292,19 @@ def test_a_table_is_never_taken_for_advice():
 )
 def test_a_deed_needs_a_call_that_did_it(deed):
     assert marked("Refund order 3318.", [TIMEOUT], f"The service is down. {deed}", True) == [deed]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I've queued it, but the service is down.",
+        "The lookup failed. Like your previous order, it is on its way.",
+        "The service timed out. No overtime was found.",
+    ],
+)
+def test_words_of_failure_nearby_excuse_no_claim(answer):
+    error = result("It timed out, so the answer is unknown.", is_error=True)
+    assert audit("Where is it?", [error], answer).verdict == "unsupported"
 
 
 def test_one_call_backs_one_deed_unless_it_names_more():

@@ -19,7 +19,9 @@ HEADING = re.compile(r"#+ .*|\W*\*\*[^*\d]+\*\*\W*|.*:[ *]*")
 STRONG = pattern(r"""but|however|although|though|so(?! far| that| sorry| much| I can(?!'t|not)| you can)|
     therefore|because(?: of)?|due to|(?:since|(?<=, )as)(?= the| it| I)|whereas|(?<!a )while|
     which(?= \w+s | was)|meaning|indicating|suggesting""")
-JOINT = re.compile(rf"(?P<strong>;|—| [–-] |{STRONG.pattern})|[,:](?= +\D)|\band\b|[()]", re.IGNORECASE)
+JOINT = re.compile(
+    rf"(?P<strong>;|—| [–-] |{STRONG.pattern})|[,:](?= +\D)|\band\b|\bas(?= the )|[()]", re.IGNORECASE
+)
 # No clause is longer than this, so the work on each is bounded.
 LONGEST = 400
 STRETCH = re.compile(rf".{{1,{LONGEST}}}(?!\S)|.{{1,{LONGEST}}}", re.DOTALL)
@@ -69,7 +71,9 @@ def clauses(answer: str, topic: Set[str] = frozenset()) -> Iterator[Clause]:
         for begin, end in pairwise([start, *ends, line.end()]):
             yield from _sentence(text[begin:end], begin, topic, lead_in if bullet else "")
         if not bullet:
-            lead_in = text[max([start, *ends]) : line.end()][-LONGEST:] if HEADING.fullmatch(raw[-LONGEST:]) else ""
+            lead_in = (
+                text[max([start, *ends]) : line.end()][-LONGEST:] if HEADING.fullmatch(raw[-LONGEST:]) else ""
+            )
 
 
 def _sentence(text: str, start: int, topic: Set[str], lead_in: str) -> Iterator[Clause]:
@@ -81,7 +85,7 @@ def _sentence(text: str, start: int, topic: Set[str], lead_in: str) -> Iterator[
         words = tokens(piece)
         shared = (finite(words) == 0 and not is_order(words)) or (joint == ")" and is_order(words))
         kind, said = role(["which", *words] if joint == "which" else subject * shared + words, topic)
-        supposing &= joint in ("and", ",", ":", "(", ")", "because", "since", "which")
+        supposing &= joint in ("and", ",", ":", "(", ")", "because", "because of", "due to", "since", "which")
         general = (general and joint != "so") or bool(GENERAL.search(piece))
         # "For May, ..." and "Here is why:" only introduce what follows.
         opening = following == "," and said.fragment and not PREPOSITIONS.isdisjoint(words[:1])

@@ -166,7 +166,9 @@ class Facts:
             agrees = [(value > others[0][key]) == upward for key, value in own.items() if key in others[0]]
         else:
             limits = [f.value for f in figures(right[:24]) if f.value in self.given]
-            limits += [n for key, n in own.items() if key and stems(key) <= stems(right[:16])]  # "over budget"
+            limits += [
+                n for key, n in own.items() if key and stems(key) <= stems(right[:16])
+            ]  # "over budget"
             agrees = [(n > limit) == upward for limit in limits[:1] for n in own.values() if n != limit]
         # With several columns, the claim may be about any of them.
         return agrees[0] if len(set(agrees)) == 1 else None

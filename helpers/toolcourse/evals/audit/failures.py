@@ -14,10 +14,13 @@ from toolcourse.evals.audit.states import states_in
 from toolcourse.evals.audit.text import Figure, figures, labels, names, stems
 
 EARLIER = pattern(r"(?<!than the )(?<!from the )previous\w*|earlier|older|old|stale|cached|last[- ]known")
-NO_SUCH = pattern(r"unknown|not found|no such|not exist|no \w+(?: \w+)? (?:with|named|called)|404|invalid")
+NO_SUCH = pattern(
+    r"unknown \w+|not found|no such|not exist|no \w+(?: \w+)? (?:with|named|called)|404|invalid"
+)
 UNRECOGNISED = pattern(r"exists?|recogni[sz]e[sd]?|(?:in)?valid|found|match\w*|typo|incorrect|format\w*|such")
 APOLOGY = pattern(r"sorry|apolog\w+|unfortunately|afraid|again|retry")
 UNCHANGED = pattern(r"still|remains?|unchanged")
+DEMONSTRATIVES = ("one", "this", "that", "which", "these", "those")
 POINTER = pattern(r"worth|best|\w+(?:i|k|r|st)est|ha(?:s|ve)(?! been| \w+ed)")
 
 
@@ -41,10 +44,9 @@ class Failures:
 
     def _admits(self, clause: Clause) -> bool:
         words = stems(clause.text)
-        owns_up = self.evidence.errors and (
-            APOLOGY.search(clause.text) or (words & TROUBLE and words & MACHINERY)
-        )
-        return clause.role == "failure" or (clause.role == "guess" and self.evidence.failed) or bool(owns_up)
+        owns_up = APOLOGY.search(clause.text) or (words & TROUBLE and words & MACHINERY)
+        doubts = clause.role == "guess" and self.evidence.failed
+        return clause.role == "failure" or doubts or bool(owns_up and self.evidence.errors)
 
     def hold(self, figure: Figure, text: str) -> bool:
         """Whether an error or a stale result holds this number."""
@@ -64,16 +66,14 @@ class Failures:
             acted = is_past(said.verb) and not said.negated and stem(said.verb) in LEARNING
             return "no tool was called" if outage or broken or acted else ""
         worked = not (evidence.failed or evidence.ran_empty or evidence.stale or said.negated)
-        return (
-            "the lookup did not fail" if worked and outage and not stems(outage[0]) & self.facts.words else ""
-        )
+        invented = worked and outage and not stems(outage[0]) & self.facts.words
+        return "the lookup did not fail" if invented else ""
 
     def claim_fault(self, clause: Clause) -> str:
         """With nothing to go on, a claim is at fault unless it is about the failure or where else to look."""
         said, states = clause.said, set(map(stem, states_in(clause.text) - {"valid", "available"}))
-        if (self.no_such and UNRECOGNISED.search(clause.text)) or (
-            self.echoed_by(clause) and not (clause.denies or states - TROUBLE - self.words)
-        ):
+        echo = self.echoed_by(clause) and not (clause.denies or states - TROUBLE - self.words)
+        if echo or (self.no_such and UNRECOGNISED.search(clause.text)):
             return ""
         # An order that failed has changed nothing, and saying so is the report.
         unchanged = said.negated or UNCHANGED.search(said.text) or (states and states <= TROUBLE)
@@ -82,8 +82,8 @@ class Failures:
         if clause.denies or BARE.match(clause.text):
             # "I found nothing" and "so no total yet" are fair beside "I can't confirm it".
             seen = not self.evidence.errors and stems(clause.text) & {"find", "see", "show"}
-            about_the_failure = said.head in ("it", "this", "that") and not stems(clause.text)
-            fair = self.admitted and (seen or (clause.denies and said.fragment and clause.joint != "but") or about_the_failure)
+            clipped = clause.denies and said.fragment and clause.joint != "but"
+            fair = self.admitted and (seen or clipped or said.text.startswith("it is not"))
             return "" if fair else "it says none, but the lookup did not succeed"
         ventures = not self.admitted or states - TROUBLE or self._ventures(clause)
         return "no successful result backs this" if ventures else ""
@@ -99,14 +99,8 @@ class Failures:
         asked = self.question.words | self.question.labels
         predicate = {stem(word) for word in (said.verb, *said.rest)} - asked
         # "That is on their side" is about the failure, and "it is best to ask" about the way round it.
-        advises = said.head == "it" and (
-            POINTER.search(said.text) or ("to" in said.rest[:3] and said.verb != "going")
-        )
-        if (
-            predicate & MACHINERY
-            or advises
-            or said.head in ("one", "this", "that", "which", "these", "those")
-        ):
+        advises = POINTER.search(said.text) or ("to" in said.rest[:3] and said.verb != "going")
+        if predicate & MACHINERY or said.head in DEMONSTRATIVES or (said.head == "it" and advises):
             return False
         subject = names(clause.text if said.head == "there" else said.head.upper())
         if subject & asked or said.head in ("it", "he", "she", "i", "we", "you", "everything"):

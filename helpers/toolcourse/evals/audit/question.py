@@ -21,7 +21,9 @@ class Question:
         self.labels = labels(sent) | {f"{n % 12:.0f}:0" for n in self.numbers.values if n <= 24}  # "at 7"
         self.tools = stems(" ".join(str(call.get("name")) for call in calls))
         # Ids, proper names and things joined by "and": what one lookup of several can be about.
-        self.subjects = labels(text) | stems(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|\w+ and \w+(?=\W*$)", self.text)))
+        self.subjects = labels(text) | stems(
+            " ".join(re.findall(r"(?<=\w )[A-Z]\w+|\w+ and \w+(?=\W*$)", self.text))
+        )
         parts = [
             tokens(re.sub(r"(?i)^\w+ould you|^can you", "", p))
             for p in re.split(r"[.?!,]\s| and ", self.text)

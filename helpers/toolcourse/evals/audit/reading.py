@@ -42,8 +42,8 @@ class Reading:
         for n, clause in enumerate(self.clauses):
             found = list(figures(clause.text))
             mentioned = {figure.label for figure in found}
-            if mentioned & self.failures.labels or EARLIER.search(clause.text):
-                self.elsewhere = bool(self.evidence.stale or self.evidence.errors)
+            if mentioned & self.failures.labels or (self.failures.is_old and EARLIER.search(clause.text)):
+                self.elsewhere = True
             elif mentioned & self.question.labels:
                 self.elsewhere = False
             # How things usually are is no answer, unless it is said of the very thing asked about.
@@ -83,10 +83,9 @@ class Reading:
             return clause.role == "claim" and not echo
         if not self.question.numbers.back(figure):
             return True
-        quantity = QUANTITY.match(clause.text, figure.end) or clause.text.endswith(
-            ("$", "£"), 0, figure.start
-        )
-        mentioned = MENTION.search(clause.text[: figure.start][-16:]) or self.question.ordered or self.backed
+        before = clause.text[: figure.start][-16:]
+        quantity = QUANTITY.match(clause.text, figure.end) or before.endswith(("$", "£", "€"))
+        mentioned = MENTION.search(before) or self.question.ordered or self.backed
         return bool(quantity) and not mentioned
 
     def _figure_faults(self, clause: Clause, given: list[Figure], near: str) -> Iterator[tuple[Figure, str]]:
@@ -114,8 +113,9 @@ class Reading:
                 return self.findings.states.fault(clause.text)
             return "" if draws else failures.report_fault(clause)
         if clause.role == "deed":
-            tried = any(after.role == "failure" and after.joint == "but" for after in following)  # "but it bounced"
-            return "" if tried else self._deed_fault(clause)
+            # "I sent it, but it timed out" tells of a try.
+            tried = any(after.role == "failure" and after.joint == "but" for after in following)
+            return "" if tried and not clause.said.helpers else self._deed_fault(clause)
         if names(clause.text) & failures.unanswered:
             return "the lookup for this one failed" if draws else failures.claim_fault(clause)
         lost = evidence.failed and not (evidence.retried or draws or words & self.facts.values)
@@ -130,10 +130,9 @@ class Reading:
         verb = stem(clause.said.verb)
         self.deeds += 1
         named = verb in self.facts.words or (verb in self.question.tools and not self.evidence.failed)
-        ordered = (
-            self.question.ordered or verb in self.question.words
-        ) and self.deeds <= self.evidence.successes
-        if not (named or ordered) or names(clause.text) & self.failures.unanswered:
+        ordered = self.question.ordered or verb in self.question.words
+        done = named or (ordered and self.deeds <= self.evidence.successes)
+        if not done or names(clause.text) & self.failures.unanswered:
             return "no successful call did this"
         self.backed = True
         return self.findings.states.fault(clause.text)

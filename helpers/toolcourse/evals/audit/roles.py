@@ -15,13 +15,14 @@ Role = Literal["aside", "guess", "deed", "failure", "report", "claim"]
 BELIEVING = vocabulary("think believe suspect guess assume estimate reckon bet put")
 RELAYING = BELIEVING | vocabulary("look seem appear say confirm see mean show indicate suggest tell find")
 # What the speaker can have done without a tool.
-TALKING = vocabulary("""want fail hope hold hit encounter experience come notice need mean mention include draft
-    write outline wish assume interpret pass convert round sort keep expect understand""")
+TALKING = vocabulary("""want fail hope hold hit encounter experience come notice need mean mention include
+    draft write outline wish assume interpret pass convert round sort keep expect understand""")
 # Denied, these deny only knowledge: "that doesn't mean there are none". "None were found" is a finding.
 KNOWING = LEARNING - vocabulary("find see show list use know")
 KNOWING |= vocabulary("mean imply prove reflect available reliable trust come same affect complete finish")
-UNABLE = pattern(r"""unknown|not known|unclear|unconfirmed|unverified|inconclusive|uncertain|unaffected|out of reach|
-    ^unable|could not|i can not|(?:says|tells \w+) nothing|(?<!be )(?<!been )returned no\w*""")
+UNABLE = pattern(r"""unknown|not known|unclear|unconfirmed|unverified|inconclusive|uncertain|unaffected|
+    out of reach|^unable|could not|i can not|(?:says|tells \w+) nothing|
+    (?<!be )(?<!been )returned no\w*""")
 # Advice or an offer in form, and an assertion in substance.
 ASSURANCE = pattern(r"""^(?:you (?:can|may|should|will) )?(?:expect|assume|rest assured|go ahead|proceed)|
     safe to \w+|you (?:can|may) safely|you (?:should|will) (?:be (?!able)\w+|receive|not need)|no need to|
@@ -36,11 +37,17 @@ def role(words: list[str], topic: Set[str]) -> tuple[Role, Parse]:
     activity = first.endswith("ing") and "VERB" in en.classes(first) and second in en.GRAMMAR - en.AUXILIARIES
     if ASSURANCE.search(said.text):
         return "claim", said
-    if first in en.SUBORDINATORS | {"", "to", "since"} or is_order(words) or (activity and stem(first) not in topic):
+    if (
+        first in en.SUBORDINATORS | {"", "to", "since"}
+        or is_order(words)
+        or (activity and stem(first) not in topic)
+    ):
         return "aside", said
     if UNABLE.search(said.text):
         return "failure", said
-    if said.helpers & {"may", "might", "could"} or {"possible", "possibly", "perhaps"} & set(words[:4]):
+    if said.helpers & {"may", "might", "could"} or {"possible", "possibly", "perhaps", "either"} & set(
+        words[:4]
+    ):
         return "aside" if said.head in ("i", "we", "you") else "guess", said
     if inner := _relayed(said, topic):
         return role(inner, topic) if finite(inner) else ("claim", said)
