@@ -6,6 +6,7 @@ With --tiny, everything is small and the mock is quick: that only shows that the
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -47,9 +48,8 @@ def table(folder: Path, count: int) -> Path:
 def answer(body: dict[str, Any]) -> Any:
     """Two calls and then an answer. With no tools on offer, it is mispick asking for requests to test."""
     if not body.get("tools"):
-        queries = [
-            {"text": f"Is PR-{next(_fresh)} ready?", "kind": "straightforward"} for _ in range(REQUESTS)
-        ]
+        kinds = ["straightforward", "paraphrased", "hard_negative"] * REQUESTS
+        queries = [{"text": f"Is PR-{next(_fresh)} ready?", "kind": kind} for kind in kinds]
         return replies.message(replies.text(json.dumps({"queries": queries})))
     if (turn := len(body["messages"])) < 5:
         return replies.message(replies.call(NAME, run_id=f"PR-{turn}"))
@@ -99,7 +99,7 @@ def time_mispick(api: Any, folder: Path, mispick: str) -> tuple[float, int]:
     (folder / "snapshot.json").write_text(json.dumps({"tools": listed}))
     command: list[object] = [mispick, "run", "--snapshot", folder / "snapshot.json", "--runs", 1]
     command += ["--model", "anthropic/claude-haiku-5-5", "--cache-dir", folder / "mispick"]
-    command += ["--queries", REQUESTS * 2 // 5]
+    command += ["--queries", (REQUESTS - 3) // len(DEFINITIONS)]  # it adds three that need no tool
     api.reply = answer
     run(*command)
     api.reply, api.requests = slowly(), []
@@ -114,7 +114,7 @@ def evaluated(api: Any, folder: Path) -> None:
     (folder / "tasks.json").write_text(json.dumps(tasks))
     api.reply, api.requests = slowly(), []
     ours = seconds(toolcourse("evaluate", TOOLS, folder / "tasks.json", "--backend", "claude"))
-    count, client = len(api.requests), anthropic.Anthropic()
+    count, client = len(api.requests), anthropic.Anthropic(api_key="dummy", base_url=api.url)
 
     def plain_loop() -> None:
         for task in tasks:
@@ -133,6 +133,7 @@ def evaluated(api: Any, folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once
     with scratch() as home, mock() as server:
         replayed(server, home)
         measured(server, home, next((word for word in sys.argv[1:] if word != "--tiny"), None))

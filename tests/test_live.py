@@ -111,9 +111,9 @@ def test_a_servers_words_lose_the_key_and_their_escape_codes(api):
 def test_a_bad_set_up_sends_nothing_and_leaves_nothing(api, home, monkeypatch, name, value, remedy):
     monkeypatch.setitem(sys.modules, "socksio", None)
     monkeypatch.setenv(name, value)
-    with pytest.raises(BackendError, match=remedy):
+    with pytest.raises(BackendError, match=remedy) as error:
         connect("claude").ask(**HELLO)
-    assert (api.connections, list(home.iterdir())) == (0, [])
+    assert (api.connections, list(home.iterdir()), advice(error.value)) == (0, [], "")
 
 
 @pytest.mark.parametrize(("fault", "cause"), [(DROP, "cannot be reached"), (failure(429), "rate limit")])

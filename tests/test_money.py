@@ -47,6 +47,19 @@ def test_one_estimate_covers_a_whole_experiment_and_listeners_follow_the_spendin
     assert capsys.readouterr().err == ""  # the listener said that it had shown the estimate
 
 
+def test_each_part_of_undeclared_work_is_estimated_and_finished_work_costs_nothing(api, capsys):
+    def work(model):
+        with model.experiment("editor"):
+            for part in (many(2), many(3, system="New.")):
+                with model.experiment("talks", part, turns=2):
+                    model.ask_all(part)
+
+    work(connect("claude"))
+    assert re.findall(r"for (.*) requests", capsys.readouterr().err) == ["about 4", "about 6"]
+    work(connect("claude", resume=True, max_cost=0))
+    assert (len(api.requests), "Paid" in capsys.readouterr().err) == (5, False)
+
+
 @pytest.mark.parametrize(
     "work",
     [

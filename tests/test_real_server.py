@@ -26,6 +26,8 @@ SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # The model's own template has no place for tools, and Ollama refuses them unless one has.
 MODELFILE = '''FROM {folder}
 PARAMETER stop <|im_end|>
+PARAMETER stop .
+PARAMETER num_thread 1
 TEMPLATE """<|im_start|>system
 Answer in a few words. {{{{ range .Tools }}}}{{{{ . }}}}{{{{ end }}}}<|im_end|>
 {{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}

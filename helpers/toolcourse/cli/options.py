@@ -61,7 +61,9 @@ class Backend:
 
 def advice(error: BaseException) -> str:
     """How to take a back end error's next step from the command line. Nothing, for any other error."""
-    return _STEPS.get(getattr(error, "step", ""), "")
+    step = getattr(error, "step", "")
+    # If no run began, --resume would take up an earlier one.
+    return "" if step == "mend" and not getattr(error, "resumable", False) else _STEPS.get(step, "")
 
 
 DEFAULT = Backend()  # a command takes `*, backend: Backend = DEFAULT`

@@ -16,6 +16,7 @@ class BackendError(CourseError, AnthropicError):
     """
 
     step: Step = "mend"
+    resumable = False  # whether it cut short a run, which could be continued
 
     def __init__(self, cause: str, remedy: str = "") -> None:
         super().__init__(f"{cause} {remedy}".strip())

@@ -1,7 +1,7 @@
 """Answers from a server. Each is saved before it is returned, and each paid one is counted."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import httpx2
@@ -10,13 +10,14 @@ from toolcourse.base import InputError
 from toolcourse.client.backends.protocol import TRAITS, Plan
 from toolcourse.client.backends.servers import SERVERS
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, RequestRejected
-from toolcourse.client.events import Audience, Failed, Notice, Spending
+from toolcourse.client.events import Audience, Failed, Spending
 from toolcourse.client.live.batch import Batches
 from toolcourse.client.live.budget import Budget, Purse
+from toolcourse.client.live.forecast import Forecast
 from toolcourse.client.live.line import Line
 from toolcourse.client.recording.recorder import Recorder, Recording
 from toolcourse.client.settings import Settings
-from toolcourse.client.wire import MESSAGES, Answer, Question
+from toolcourse.client.wire import Answer, Question
 
 MOST_FAILURES = 20  # in a row
 
@@ -66,46 +67,16 @@ class _Asking:
         self._live, self._recording = live, recording
         self._batches = live.budget and Batches(live.server, live.budget, recording, live.audience)
         self._failed: dict[str, RequestFailed] = {}  # in a batch, and so not to be sent again one by one
-        self._estimated, self._estimating = False, threading.Lock()
-        self._unseen_turns: float = 1
+        self._forecast = Forecast(live.budget, recording, live.audience)
         self._answered, self._failures = False, 0
 
     def expect(self, plan: Plan) -> None:
         self._live.require_batches(plan)
-        if not plan.keys:
-            self._unseen_turns = max(self._unseen_turns, plan.turns)
-            return
-        if self._batches:
+        if self._batches and plan.keys:
             self._batches.recover(plan)
-        self._estimate(plan.firsts(), plan.turns, plan.batch)
+        self._forecast.expect(plan)
         if self._batches and plan.batch:
             self._failed |= self._batches.send(plan, tried=self._failed)
-
-    def _estimate(self, firsts: Iterable[Question], turns: float, batch: bool = False) -> None:
-        """Once for the run, by the first part of it that says what it will ask."""
-        with self._estimating:
-            if self._estimated:
-                return
-            saved, seen = 0, set()
-
-            def due() -> Iterator[tuple[Question, bool]]:
-                nonlocal saved
-                for question in firsts:
-                    if question.path == MESSAGES and question.key not in seen:  # counting is free
-                        seen.add(question.key)
-                        has = self._recording.has(question)
-                        saved += has
-                        yield question, has
-
-            if self._live.budget:
-                self._live.budget.announce(due(), turns, batch)
-            elif self._recording.sources:
-                list(due())
-            self._estimated = True
-        if saved and len(seen) > 1 and self._recording.sources:
-            self._live.audience.tell(
-                Notice(f"{saved:,} of {len(seen):,} first replies were saved, and are reused.")
-            )
 
     def answer(self, question: Question, request: httpx2.Request) -> Answer:
         if question.body.get("model") != self._live.model:
@@ -121,8 +92,7 @@ class _Asking:
     def _ask(self, question: Question, request: httpx2.Request) -> Answer:
         if failure := self._failed.get(question.key):
             raise failure
-        if question.path == MESSAGES:
-            self._estimate([question], self._unseen_turns)
+        self._forecast.before(question)
         try:
             answer = self._live.line.send(question, request, self._recording.save)
         except RequestFailed as failure:

@@ -17,6 +17,7 @@ from toolcourse.client.wire import TAKE
 
 CLAUDE_API = "https://api.anthropic.com"
 _VERSION = {"anthropic-version": "2023-06-01", "content-type": "application/json"}
+_PROXIES = ("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY")
 _NOT_PASSED_ON = ("host", "content-length", "authorization", TAKE)
 
 
@@ -88,9 +89,7 @@ class Server:
                 trust_env=self._uses_proxy(),
             )
         except (ImportError, ValueError, httpx2.InvalidURL):
-            proxies = sorted(
-                name for name in os.environ if name.upper().endswith(("L_PROXY", "P_PROXY", "S_PROXY"))
-            )
+            proxies = sorted(name for name in os.environ if name.upper() in _PROXIES)
             raise BackendError(
                 f"The proxy named by {' or '.join(proxies)} cannot be used.",
                 "Unset it, or name an http:// proxy. For socks5://, install socksio.",

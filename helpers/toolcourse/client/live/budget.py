@@ -136,20 +136,24 @@ class Budget:
         reply = min(_TYPICAL_REPLY, question.body.get("max_tokens") or 0)
         return self.cost({"input_tokens": size, "output_tokens": reply}, batch) + Amount(fetched * WEB_SEARCH)
 
-    def announce(self, firsts: Iterable[tuple[Question, bool]], turns: float, batch: bool) -> None:
-        """Say what a run should cost, or refuse it. Each first request comes with whether it is saved."""
-        due, count, later = NOTHING, 0.0, max(0, turns - 1)
-        for question, saved in firsts:
-            due += self.estimate(question, 0, batch) * (not saved) + self.estimate(question, later) * later
-            count += (not saved) + later
+    def announce(self, firsts: Iterable[tuple[Question, int, float]], batch: bool = False) -> bool:
+        """Say what a run should cost, or refuse it. Returns False if there is nothing to pay for.
+
+        Each first request comes with how many times it is to be asked, and how many turns follow it.
+        """
+        due, count, exact = NOTHING, 0.0, True
+        for question, times, later in firsts:
+            due += self.estimate(question, 0, batch) * times + self.estimate(question, later) * later
+            count, exact = count + times + later, exact and not later
         if not count:
-            return
-        size = f"{'about ' * bool(later)}{count:,.0f} request{'s' * (round(count) != 1)}"
+            return False
+        size = f"{'' if exact else 'about '}{count:,.0f} request{'s' * (round(count) != 1)}"
         basis = "" if self._priced else " (its price is not listed, so the dearest is assumed)"
         words = f"on {self._model}{basis}: an estimated {self.show(due)} for {size}."
         if due.exceeds(self.left):
             raise self.refusal(f"Refused a paid run {words} Nothing was sent.", due)
         self.audience.tell(Estimate(f"Paid run {words} Spent so far: {self.spending}."))
+        return True
 
     def refusal(self, cause: str, needed: Amount) -> CapReached:
         unit = "cost" if needed.dollars > self.left.dollars else "tokens"

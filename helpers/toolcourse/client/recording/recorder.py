@@ -10,6 +10,7 @@ from pathlib import Path
 
 from toolcourse.base import Json
 from toolcourse.client.backends.protocol import LONE, Plan
+from toolcourse.client.errors import BackendError
 from toolcourse.client.fanout import wait_until
 from toolcourse.client.recording.cassettes import Damaged
 from toolcourse.client.recording.runs import WHOLE, Header, Ranking, Run
@@ -52,6 +53,9 @@ class Recorder:
             if not recording.run.failures():
                 self._done[what] += 1
                 recording.finish()
+        except BackendError as error:
+            error.resumable = True
+            raise
         finally:
             if not recording.ended:
                 self._interrupted += [*sources[::-1], recording.run]

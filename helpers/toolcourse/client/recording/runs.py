@@ -5,6 +5,7 @@ import shutil
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -102,7 +103,7 @@ class Run:
 
     def remove(self) -> None:
         shutil.rmtree(self.folder)
-        if not any(self.folder.parent.iterdir()):
+        with suppress(OSError):  # other runs are there
             self.folder.parent.rmdir()
 
 

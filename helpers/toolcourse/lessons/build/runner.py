@@ -20,6 +20,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from toolcourse.base import CourseError, Json
+from toolcourse.client import errors
 from toolcourse.client.backends.live import Live
 from toolcourse.client.endpoint import OWNER
 from toolcourse.client.events import Audience
@@ -109,7 +110,7 @@ def _forecast(paths: Sequence[Path], live: Live, budget: Budget, reuse: bool) ->
     shipped = (run for each in sets_in([shipped_cassettes()]) for run in each.runs())
     files = {path.stem: path for run in shipped if run.header.scope in wanted for path in run.files()}
     questions = (cassettes.read(path)[0] for path in files.values())
-    budget.announce(((each, False) for each in questions if each.path == MESSAGES), turns=1, batch=False)
+    budget.announce((each, 1, 0) for each in questions if each.path == MESSAGES)
 
 
 def _finish(recorder: Recorder, whole: Run, path: Path) -> None:
@@ -138,7 +139,7 @@ class _CellFailed(CourseError):
         # A CourseError shows its message in place of a traceback. Anything else is named by its type.
         short = traceback == words.splitlines()
         super().__init__(f"{place}: {words if short else f'{kind}: {_COLOUR.sub(str(), words)}'}")
-        self.kind = kind
+        self.kind, self.step = kind, getattr(getattr(errors, kind, None), "step", "")
 
 
 class _Client(NotebookClient):
