@@ -1,7 +1,8 @@
-"""start, doctor, record and verify, on a tiny course whose answers come from a mock."""
+"""doctor, record and the notebook runner, on a tiny course whose answers come from a mock."""
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -263,6 +264,39 @@ def test_ctrl_c_keeps_the_answers_and_stops_the_kernel(tmp_path, api, home):
     assert "Traceback" not in err
     assert not kernel.is_running()
     assert len(saved()) == 1
+
+
+# The runner
+
+
+def test_replaying_the_course_writes_nothing(course, recorded, run, home):
+    litter = (
+        "import os, pathlib\nopen('data/table.csv').close()\nopen('note.html', 'w').close()\n"
+        "pathlib.Path(os.environ['TOOLCOURSE_PROGRESS']).mkdir()"
+    )
+    write(course / "00_first.ipynb", CONNECT, ask("Hi"), litter)
+    write(course / "01_second_one.ipynb", litter)
+    before = {path: path.stat().st_mtime_ns for path in [*course.parent.rglob("*"), *home.rglob("*")]}
+    status, _, err = run("verify", *recorded)
+    assert status == 0, err
+    assert {path: path.stat().st_mtime_ns for path in [*course.parent.rglob("*"), *home.rglob("*")]} == before
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (f"{CONNECT}\n{ask('Ho')}", "code cell 1: This request is not recorded(?s:.*)--backend local"),
+        ("1 / 0", "00_first.ipynb, code cell 1: ZeroDivisionError: division by zero"),
+        ("import os; os._exit(1)", "the kernel died"),
+    ],
+)
+def test_a_failing_cell_is_a_short_message(course, recorded, run, source, words):
+    write(course / "00_first.ipynb", source)
+    write(course / "01_second_one.ipynb", "import threading; threading.Event().wait()")
+    status, out, err = run("verify", *recorded)
+    assert (status, out) == (2, "")
+    assert re.search(words, err)
+    assert len(err.splitlines()) < 6
 
 
 # doctor
