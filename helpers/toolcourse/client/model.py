@@ -116,10 +116,6 @@ class Model:
         return feature in self.backend.traits.features
 
     @property
-    def is_claude(self) -> bool:
-        return self.can("server_tools")
-
-    @property
     def patience(self) -> float | None:
         """Seconds with no answer after which a run gives up. None leaves it to the back end."""
         return self._patience
