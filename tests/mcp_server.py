@@ -1,18 +1,13 @@
-"""A real MCP server with three tools, one to a page. Run it with `stdio`, `circle`, `silent` or `http`."""
+"""A real MCP server with three tools, one to a page."""
 
 import os
-import socket
-import sys
-import time
 from pathlib import Path
 
 import anyio
-import uvicorn
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-MODE = sys.argv[1] if __name__ == "__main__" and sys.argv[1:] else "stdio"
 SCHEMA = {
     "type": "object",
     "properties": {"parcel_id": {"type": "string", "description": "The number on the label."}},
@@ -25,7 +20,7 @@ DESCRIPTIONS = {
 }
 TOOLS = [
     types.Tool(
-        name=os.environ.get("PREFIX", "") + name,
+        name=name,
         description=description,
         input_schema=SCHEMA,
         annotations=types.ToolAnnotations(read_only_hint=name != "cancel_delivery"),
@@ -36,7 +31,7 @@ TOOLS = [
 
 async def list_tools(context, params):
     page = int(params.cursor) if params and params.cursor else 0
-    following = "1" if MODE == "circle" else str(page + 1) if page + 1 < len(TOOLS) else None
+    following = str(page + 1) if page + 1 < len(TOOLS) else None
     return types.ListToolsResult(tools=[TOOLS[page]], next_cursor=following)
 
 
@@ -55,11 +50,4 @@ async def serve_stdio():
 
 
 if __name__ == "__main__":
-    if MODE == "http":
-        listener = socket.create_server(("127.0.0.1", 0))
-        print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)
-        uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error")).run([listener])
-    elif MODE == "silent":
-        time.sleep(60)
-    else:
-        anyio.run(serve_stdio)
+    anyio.run(serve_stdio)

@@ -375,6 +375,11 @@ def test_decorated_functions_are_preferred(saved):
     assert [(t["name"], t["strict"]) for t in read_tools(saved("t.py", text))] == [("weigh", True)]
 
 
+def test_the_sdks_decorator_is_known_under_another_name(saved):
+    text = "from anthropic import beta_tool as tool\n@tool\ndef ping(host: str): ...\ndef helper(): ..."
+    assert [each["name"] for each in read_tools(saved("t.py", text))] == ["ping"]
+
+
 def test_lists_mix_functions_and_dicts():
     def ping(host: str): ...
     def odd(stream: io.StringIO): ...

@@ -121,9 +121,11 @@ def _nodes(path: Path) -> list[ast.AST]:
 
 def _refuse_foreign_decorators(path: Path) -> None:
     """Told from the source, since a decorator may leave no mark, and its framework may not be installed."""
-    for decorator in (each for node in _nodes(path) for each in getattr(node, "decorator_list", ())):
+    nodes = _nodes(path)
+    imported = {node.asname: node.name for node in nodes if isinstance(node, ast.alias) and node.asname}
+    for decorator in (each for node in nodes for each in getattr(node, "decorator_list", ())):
         name = ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator)
-        if FOREIGN_DECORATOR.fullmatch(name.rpartition(".")[2]):
+        if FOREIGN_DECORATOR.fullmatch(imported.get(name, name).rpartition(".")[2]):
             raise _not_functions(path, f"tools made with @{name}")
 
 
