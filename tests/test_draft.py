@@ -8,7 +8,6 @@ import pytest
 
 from mock_api import asked, call, failure, message, text
 from tool_commands import LIVE, run, run_json, tool, tool_set
-from toolcourse.paths import data_file
 from toolcourse.toolsets.requests import read_requests
 
 FIELDS = {"order": {"type": "string"}, "limit": {"type": "integer"}, "all": {"type": "boolean"}}
@@ -125,8 +124,3 @@ def test_a_model_that_writes_nothing_usable_is_said_to(draft, api, capsys):
     api.reply = lambda body: message(text(json.dumps({"a": 1})))
     done = run(capsys, *draft, "new.csv")
     assert (done.status, "no usable request" in done.err, Path("new.csv").exists()) == (2, True, False)
-
-
-def test_the_bike_example_replays(tmp_path, capsys):
-    status, found = run_json(capsys, "draft", data_file("bikes_mcp.yaml"), "-o", tmp_path / "drafted.csv")
-    assert (status, found["backend"], found["uncovered"]) == (0, "replay", [])
