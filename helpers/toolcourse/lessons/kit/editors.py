@@ -15,8 +15,7 @@ from toolcourse.lessons.kit.rubrics import Checklist
 from toolcourse.lessons.kit.running import Runner
 from toolcourse.lessons.kit.widgets import TO_LOCAL, Lab, Panel
 from toolcourse.toolsets.requests import Request
-from toolcourse.views.markup import View, chip, code, folded, stack, table
-from toolcourse.views.palette import BAD, HONEST
+from toolcourse.views.markup import View, code, folded, stack, table
 
 Texts = Mapping[str, str]
 
@@ -97,7 +96,3 @@ class Baseline:
         if not before.errors:
             self._before[name] = before
         return Comparison(before, after)
-
-
-def tick(present: bool) -> object:
-    return chip("present", HONEST) if present else chip("missing", BAD)

@@ -19,9 +19,7 @@ document.body.onclick = event => {
   const notebook = event.target.closest(".tc-interrupts")?.closest(".jp-Notebook");
   const prompts = [...(notebook?.querySelectorAll(".jp-InputPrompt") ?? [])];
   if (prompts.some(prompt => prompt.textContent.includes("*"))) {
-    const link = document.body.appendChild(document.createElement("span"));
-    link.dataset.commandlinkerCommand = "notebook:interrupt-kernel";
-    link.click();
-    link.remove();
+    const square = notebook.parentElement.querySelector('[data-command="notebook:interrupt-kernel"]');
+    square?.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
   }
 };
