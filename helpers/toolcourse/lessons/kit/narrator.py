@@ -1,5 +1,6 @@
 """Shows in a running cell what its model has to say: an estimate, a silence, a failure."""
 
+import os
 import time
 import traceback
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from toolcourse.client import fanout
 from toolcourse.client.errors import BackendError
 from toolcourse.client.events import Event, Failed, Heard, Notice, Silent
 from toolcourse.client.model import Model
+from toolcourse.client.settings import RECORDING
 from toolcourse.lessons.kit.banner import Banner, WayOut
 from toolcourse.lessons.kit.running import in_a_lab
 from toolcourse.lessons.kit.widgets import advice, shown
@@ -63,7 +65,8 @@ class Narrator:
         return True
 
     def _before_cell(self, _: object) -> None:
-        self._cell.enter_context(_progress_line())
+        if RECORDING not in os.environ:  # the runner passes the usual bar on to its terminal
+            self._cell.enter_context(_progress_line())
 
     def _after_cell(self, result: Any) -> None:
         with suppress(ValueError):  # a cell that awaits has ended its own context
