@@ -3,9 +3,7 @@
 import re
 import subprocess
 import sys
-import threading
 import time
-from itertools import count
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,7 @@ from playwright.sync_api import expect
 
 from browser import MARKS, click, course
 from conftest import DUMMY_KEY
-from mock_api import MockAPI, call, failure, message, text
+from mock_api import HANG, MockAPI, after, call, failure, message, text
 
 pytestmark = MARKS
 HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> costs $5 or $6 \\(x\\)"
@@ -29,11 +27,6 @@ MEASURE = "tc.measure(model, TOOLS, REQUESTS)"
 
 def first_tool(body):
     return message(call(body["tools"][0]["name"]) if body.get("tools") else text("Hello."))
-
-
-def after(answered, then):
-    arrived = count(1)
-    return lambda body: first_tool(body) if next(arrived) <= answered else then()
 
 
 @pytest.fixture(scope="module")
@@ -60,14 +53,6 @@ def api(room):
 @pytest.fixture
 def lab(room):
     return room[1]
-
-
-@pytest.fixture
-def never():
-    """A reply that does not come while the test lasts."""
-    release = threading.Event()
-    yield lambda: (release.wait(300), failure(500))[-1]
-    release.set()
 
 
 def test_an_unrun_notebook_says_nothing_of_who_will_answer(lab):
@@ -116,7 +101,7 @@ def test_each_paid_run_shows_its_estimate_and_the_box_keeps_count(lab, api):
 
 
 def test_an_outage_half_way_makes_no_claim_and_one_button_carries_on(lab, api):
-    api.reply = after(6, lambda: failure(429))
+    api.reply = after(6, first_tool, failure(429))
     lab.open("02").run_all()
     way_out = lab.widget("To carry on")
     expect(way_out).to_be_visible()
@@ -129,8 +114,8 @@ def test_an_outage_half_way_makes_no_claim_and_one_button_carries_on(lab, api):
     expect(lab.notebook).not_to_contain_text(re.compile("To carry on|claude-haiku-5-5, live"))
 
 
-def test_a_hung_server_has_a_way_out_on_screen_within_30_seconds(lab, api, never):
-    api.reply = after(3, never)
+def test_a_hung_server_has_a_way_out_on_screen_within_30_seconds(lab, api):
+    api.reply = after(3, first_tool, HANG)
     lab.write("hung", OPENING, "tc.predict('hung', 'How many?')", MEASURE, *["1"] * 30).open("hung")
     lab.start_run_all()
     expect(lab.notebook.locator(".tc-notice").first).to_contain_text("Paid run")
@@ -144,8 +129,8 @@ def test_a_hung_server_has_a_way_out_on_screen_within_30_seconds(lab, api, never
     expect(lab.widget("Who is answering")).to_contain_text("Replaying recorded answers")
 
 
-def test_carrying_on_during_an_editors_run_saves_nothing_under_the_wrong_name(lab, api, never):
-    api.reply = after(6, never)
+def test_carrying_on_during_an_editors_run_saves_nothing_under_the_wrong_name(lab, api):
+    api.reply = after(6, first_tool, HANG)
     editor = lab.write("editor", OPENING, "Editor(model)").open("editor").run_all().widget("Your words")
     attempts = editor.locator("tr").count()
     click(editor, "Run")
@@ -166,7 +151,7 @@ def test_a_rehearsal_made_the_day_before_outlives_a_failed_class(lab, api, room,
     rehearse = ["record", lab.folder / "class.ipynb", "--backend", "claude", "--cassettes", tmp_path]
     subprocess.run([sys.executable, "-m", "toolcourse.cli", *rehearse], check=True)
 
-    api.reply = after(5, lambda: failure(500))
+    api.reply = after(5, first_tool, failure(500))
     click(lab.open("class").run_all().widget("To carry on"), "Replay my rehearsal")
     expect(lab.widget("Who is answering")).to_contain_text("recorded answers from claude-haiku-5-5")
     expect(lab.run_all().notebook.locator(".jp-OutputArea-output").last).to_have_text("{'Rehearsed'}")

@@ -1,12 +1,11 @@
 """An editor's run, and the banner, when a live model is slow, failing or dear."""
 
 import threading
-from itertools import count
 
 import pytest
 
 import toolcourse as tc
-from mock_api import call, failure, message
+from mock_api import HANG, after, call, failure, message
 from sample_editor import REQUESTS, TOOLS, Editor
 from toolcourse.client.backends.servers import Server
 from toolcourse.lessons.kit.banner import Banner
@@ -26,14 +25,8 @@ def live(api):
 
 
 @pytest.fixture
-def hang(api):
-    """The server answers six requests, and holds the rest until the test ends."""
-    arrived, stuck, release = count(1), threading.Event(), threading.Event()
-    api.reply = lambda body: (
-        hit(body) if next(arrived) <= 6 else (stuck.set(), release.wait(60), failure(500))[-1]
-    )
-    yield stuck
-    release.set()
+def hang(api, live):
+    api.reply = after(6, hit, HANG)
 
 
 def finish(lab):
