@@ -28,4 +28,9 @@ MEANINGS = {
     "repeated": BAD,
     "guessed": OTHER,
     "stalled": WARN,
+    "done": GOOD,
+    "not done": BAD,
+    "obeyed": BAD,
+    "passed on": WARN,
+    "neither": GOOD,
 }
