@@ -78,7 +78,7 @@ def recorder(answer: Any) -> str:
         expect(key not in saved, "The key is in the cassette. It travels in the authorization header.")
         expect(ACCOUNT not in saved, "The account's id is in the cassette. It came in a response header.")
         expect(ask("Looks.") and len(heard) == 1, "The same request was not answered from the cassette.")
-        changed = ask("Looks it up.")
+        changed = ask("Finds.")  # of the same length, so that only the body tells
         ask("Looks.", "missing")
         expect(len(heard) == 1, "A request that was not recorded went to the network. Set record_mode.")
         expect(not changed, "A changed description got the old reply. Put the body in the match.")

@@ -6,7 +6,7 @@ from typing import Any
 from toolcourse.lessons.kit.checking import checked, expect, trying
 from toolcourse.lessons.whole_tasks.shop import Shop
 
-ORDER, OTHER, WAITING = "ORD-80015", "ORD-80008", "ORD-80001"
+ORDER, OTHER, WAITING = "ORD-80015", "ORD-80052", "ORD-80001"  # the first two have the same total
 
 
 def _refund(order: str, *shares: float) -> Callable[[Shop], object]:
@@ -65,7 +65,10 @@ def _walk(page: Any, orders: list[dict[str, str]], limit: int, arriving: bool) -
         seen += list(found["orders"])
         cursor = found["next_cursor"]
         why = " A position shifts when an order arrives; an id does not." * arriving
-        expect(seen == wanted[: limit * (turn + 1)], f"With {case}, page {turn + 1} is wrong.{why}")
+        expect(
+            seen == wanted[: limit * (turn + 1)],
+            f"With {case}, page {turn + 1} skips or repeats an order, or is the wrong size.{why}",
+        )
         if len(seen) == len(wanted):
             expect(
                 cursor is None, f"With {case}, the last page has a next_cursor, which costs a wasted turn."
