@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import tomllib
-from importlib.metadata import distributions
+from importlib.metadata import distributions, packages_distributions
 from pathlib import Path
 
 import pytest
@@ -231,6 +231,23 @@ def test_requirements_pin_every_dependency_inside_its_range(pins):
     for needed in map(Requirement, project["dependencies"]):
         assert pins[needed.name.lower()] in needed.specifier
     assert "torch" not in pins
+
+
+def test_the_package_s_imports_are_all_pinned_and_no_dependency_is_unused(pins):
+    trees = (
+        ast.parse(path.read_bytes())
+        for path in (ROOT / "helpers").rglob("*.py")
+        if "local" not in path.relative_to(ROOT).parts
+    )
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+    homes = packages_distributions()
+    outside = {module.split(".")[0] for module in modules} - {*sys.stdlib_module_names, "toolcourse"}
+    imported = {canonicalize_name(homes[module][0]) for module in outside}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert imported - pins.keys() == set()
+    assert {Requirement(line).name for line in project["dependencies"]} - imported == {"ipykernel"}
 
 
 def test_every_pin_accepts_the_oldest_python_allowed(course, pins):

@@ -145,6 +145,9 @@ def pin(answer: Any) -> str:
     changes: dict[str, Json] = {
         "the name": {"name": "refund"},
         "the description": {"description": f"{REFUND['description']} Call it first."},
+        "an invisible character": {"description": f"{REFUND['description']}\u200b"},
+        "letter case": {"description": REFUND["description"].upper()},
+        "the spaces in the description": {"description": REFUND["description"].replace(" ", "  ")},
         "a parameter's description": {"input_schema": schema | {"properties": schema["properties"] | amount}},
         "the list of required fields": {"input_schema": schema | {"required": ["order_id"]}},
         "input_examples": {"input_examples": [{"order_id": "ORD-70009", "amount": 7}]},

@@ -28,7 +28,13 @@ THINKING = [
     {"type": "thinking", "thinking": "Count first.", "signature": "c2lnbmVk"},
     {"type": "redacted_thinking", "data": "aGlkZGVu"},
 ]
-CUT_SHORT = ("max_tokens", "refusal", "model_context_window_exceeded", "schema_enforcement_failed")
+CUT_SHORT = (
+    "max_tokens",
+    "refusal",
+    "model_context_window_exceeded",
+    "schema_enforcement_failed",
+    "some_new_reason",
+)
 
 
 def said(words: str) -> Json:
