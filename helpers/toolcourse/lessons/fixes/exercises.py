@@ -1,5 +1,6 @@
 """Compare the fixes."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,17 +33,18 @@ def diagnosis(answer: Any) -> str:
 
 @dataclass
 class _Flaky:
-    """A lookup that times out so many times, and then finds `rows`."""
+    """A lookup that fails so many times, and then finds `rows`."""
 
-    timeouts: int
+    failures: int
     rows: list[Json]
+    fault: type[Exception] = TimeoutError
     calls: int = 0
 
     def __call__(self) -> list[Json]:
         self.calls += 1
         expect(self.calls < MOST_CALLS, "It never stops trying. Give up after `tries` calls.")
-        if self.calls <= self.timeouts:
-            raise TimeoutError
+        if self.calls <= self.failures:
+            raise self.fault
         return self.rows
 
 
@@ -85,11 +87,17 @@ def with_retries(answer: Any) -> str:
             not failed and (from_json(sent) if isinstance(sent, str) else sent) == lookup.rows,
             f"For {case}, it should return the lookup's result.",
         )
-        expect(lookup.calls == lookup.timeouts + 1, f"For {case}, it should stop once it has the result.")
+        expect(lookup.calls == lookup.failures + 1, f"For {case}, it should stop once it has the result.")
     for tries in (3, 1):
         down = _Flaky(MOST_CALLS, ROWS)
         failed, sent = _told(answer, down, tries, "a lookup that always times out")
         expect(down.calls == tries, f"With tries={tries} it called the lookup {down.calls} times.")
         expect(failed, f"When every try fails, the model is sent {sent!r} as a success. Mark it as an error.")
         expect(any(map(str.isalpha, str(sent))), "The error needs a body in words.")
+    forbidden = _Flaky(MOST_CALLS, ROWS, PermissionError)
+    with suppress(Exception):
+        answer(forbidden, 3)
+    expect(
+        forbidden.calls == 1, "It retries a PermissionError, which no retry can mend. Retry only timeouts."
+    )
     return "Retries make the failure rarer, and the error makes it safe. You need both."

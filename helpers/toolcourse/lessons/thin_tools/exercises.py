@@ -1,5 +1,6 @@
 """Define thin tools."""
 
+import json
 from typing import Any
 
 from toolcourse.api.rules import tool_errors
@@ -38,6 +39,7 @@ ARGUMENTS = [
 )
 def totals_tool(answer: Any) -> str:
     expect(isinstance(answer, dict), "A tool definition is a dict.")
+    answer = json.loads(json.dumps(answer))  # as the API gets it, with a list for each tuple
     expect(answer.get("name") == "payroll_run_totals", 'Its "name" should be payroll_run_totals.')
     expect("input_schema" in answer, 'The schema goes under the key "input_schema".')
     errors = tool_errors([answer])
