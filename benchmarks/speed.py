@@ -6,7 +6,6 @@ With --tiny, everything is small and the mock is quick: that only shows that the
 
 import itertools
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -24,7 +23,8 @@ from toolcourse.paths import data_file
 
 replies = import_module("mock_api")
 TINY = "--tiny" in sys.argv
-DELAY, REQUESTS, TASKS, REPEATS = (0.02, 20, 3, 1) if TINY else (1, 200, 100, 7)
+DELAY, REQUESTS, TASKS, REPEATS = (0.02, 20, 3, 1) if TINY else (1, 200, 100, 5)
+SAMPLE = min(TASKS, 5)  # tasks given to the plain loop, which takes one at a time and so can be scaled up
 TOOLS = data_file("payroll_rewritten.json")
 DEFINITIONS: list[Any] = tc.read_tools(TOOLS)
 NAME = DEFINITIONS[0]["name"]
@@ -117,7 +117,7 @@ def evaluated(api: Any, folder: Path) -> None:
     count, client = len(api.requests), anthropic.Anthropic(api_key="dummy", base_url=api.url)
 
     def plain_loop() -> None:
-        for task in tasks:
+        for task in tasks[:SAMPLE]:
             turns: list[Any] = [{"role": "user", "content": task["request"]}]
             while True:
                 reply = client.messages.create(
@@ -128,12 +128,14 @@ def evaluated(api: Any, folder: Path) -> None:
                 results = [{"type": "tool_result", "tool_use_id": c.id, "content": "ready"} for c in calls]
                 turns += [reply.to_param(), {"role": "user", "content": results}]
 
-    plain = seconds(plain_loop)
-    print(f"evaluate, {count} requests: {ours:.1f} s; plain loop {plain:.1f} s; {plain / ours:.1f}x")
+    plain = seconds(plain_loop) * TASKS / SAMPLE
+    print(
+        f"evaluate, {count} requests: {ours:.1f} s; plain loop {plain:.1f} s, scaled up from {SAMPLE} of "
+        f"{TASKS} tasks; {plain / ours:.1f}x"
+    )
 
 
 if __name__ == "__main__":
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once
     with scratch() as home, mock() as server:
         replayed(server, home)
         measured(server, home, next((word for word in sys.argv[1:] if word != "--tiny"), None))

@@ -31,6 +31,7 @@ def scratch() -> Iterator[Path]:
     for name in list(os.environ):
         if name.startswith(("ANTHROPIC_", "TOOLCOURSE_")):
             del os.environ[name]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         os.environ["TOOLCOURSE_HOME"] = os.environ["ANTHROPIC_CONFIG_DIR"] = folder
         yield Path(folder)

@@ -17,7 +17,8 @@ from toolcourse.lessons.rewrite import parts
 from toolcourse.lessons.rewrite.lab import DescriptionLab
 from toolcourse.paths import data_file
 
-TOOLCOURSE = Path(sys.executable).with_name("toolcourse")
+TOOLCOURSE = (sys.executable, "-m", "toolcourse.cli")
+SAMPLE = 5  # notebooks that only import: each takes as long as the last, so the rest are scaled up
 
 
 def run(*command: object) -> None:
@@ -27,56 +28,68 @@ def run(*command: object) -> None:
 def commands(folder: Path, tools: Path) -> None:
     for label, command in {
         "import anthropic": (sys.executable, "-c", "import anthropic"),
-        "toolcourse --help": (TOOLCOURSE, "--help"),
-        f"toolcourse lint, {len(tc.read_tools(tools))} tools": (TOOLCOURSE, "lint", tools),
+        "toolcourse --help": (*TOOLCOURSE, "--help"),
+        f"toolcourse lint, {len(tc.read_tools(tools))} tools": (*TOOLCOURSE, "lint", tools),
     }.items():
-        print(f"{label}: {seconds(partial(run, *command), 7):.2f} s")
+        print(f"{label}: {seconds(partial(run, *command), 5):.2f} s")
 
     def until_serving(*command: object) -> None:
         with import_module("lab_server").lab(*command, cwd=folder):
             pass
 
-    stock = seconds(partial(until_serving, TOOLCOURSE.with_name("jupyter"), "lab", "--allow-root"), 5)
-    ours = seconds(partial(until_serving, sys.executable, ROOT / "course.py", "start", folder / "course"), 5)
+    stock = seconds(partial(until_serving, sys.executable, "-m", "jupyterlab", "--allow-root"), 3)
+    ours = seconds(partial(until_serving, sys.executable, ROOT / "course.py", "start", folder / "course"), 3)
     print(f"Until JupyterLab serves: jupyter lab {stock:.2f} s, course.py {ours:.2f} s")
 
 
 def switch() -> None:
     thin, rewritten = (tc.read_tools(data_file(f"payroll_{name}.json")) for name in ("thin", "rewritten"))
     requests = tc.read_requests(data_file("payroll_requests.csv"))
-    lab = DescriptionLab(parts.every_combination(tc.connect(), thin, rewritten, requests))
-    flips = (partial(setattr, box, "value", not box.value) for box in cycle(lab.switches.values()))
+    variants = parts.variants(tc.connect(scope="03_rewrite_the_descriptions"), thin, rewritten, requests)
+    lab = DescriptionLab(variants)
+    flips = (partial(setattr, lab.choice, "value", name) for name in cycle(variants))
     print(f"A switch, in the kernel: at worst {1e3 * max(seconds(next(flips)) for _ in range(30)):.0f} ms")
 
 
 def switch_on_screen(folder: Path) -> None:
     timer = """async lab => {
         const times = [];
-        for (const box of [...lab.querySelectorAll('input'), ...lab.querySelectorAll('input')]) {
+        const menu = lab.querySelector('select'), count = menu.options.length;
+        for (let n = 0; n < 2 * count; n++) {
             const start = performance.now(), before = lab.textContent;
-            box.click();
+            menu.selectedIndex = (menu.selectedIndex + 1) % count;
+            menu.dispatchEvent(new Event('change', {bubbles: true}));
             while (lab.textContent === before) await new Promise(requestAnimationFrame);
             times.push(performance.now() - start);
         }
         return times.sort((a, b) => a - b);
     }"""
     with import_module("browser").course(folder / "course") as course:
-        lab = course.open("03").run_all().widget("The description lab")
+        lab = course.open("03").run_all().skip_predictions().widget("The description lab")
         lab.scroll_into_view_if_needed()
         times = lab.evaluate(timer)
-    print(f"A switch, click to screen: median {times[len(times) // 2]:.0f} ms, at worst {times[-1]:.0f} ms")
+    print(f"A switch, choice to screen: median {times[len(times) // 2]:.0f} ms, at worst {times[-1]:.0f} ms")
 
 
 def notebooks(folder: Path) -> None:
     v4: Any = nbformat.v4
     count = len(list((ROOT / "notebooks").glob("*.ipynb")))
-    (floor := folder / "floor").mkdir()
-    for n in range(count):
-        cell = v4.new_code_cell("import anthropic, ipywidgets, matplotlib.pyplot", execution_count=1)
-        (floor / f"{n}.ipynb").write_text(v4.writes(v4.new_notebook(cells=[cell])))
     pytest = (sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "-q")
-    least, ours = (seconds(partial(run, *pytest, place)) for place in (floor, "notebooks"))
-    print(f"nbval, {count} notebooks: imports {least:.0f} s, the course {ours:.0f} s, {ours / least:.1f}x")
+
+    def importing(many: int) -> float:
+        (floor := folder / f"floor{many}").mkdir()
+        for n in range(many):
+            cell = v4.new_code_cell("import anthropic, ipywidgets, matplotlib.pyplot", execution_count=1)
+            (floor / f"{n}.ipynb").write_text(v4.writes(v4.new_notebook(cells=[cell])))
+        return seconds(partial(run, *pytest, floor))
+
+    one, several = importing(1), importing(SAMPLE)
+    least = one + (several - one) * (count - 1) / (SAMPLE - 1)
+    ours = seconds(partial(run, *pytest, *sorted((ROOT / "notebooks").glob("*.ipynb"))))
+    print(
+        f"nbval, {count} notebooks: imports {least:.0f} s, scaled up from 1 and {SAMPLE}; "
+        f"the course {ours:.0f} s; {ours / least:.1f}x"
+    )
 
 
 if __name__ == "__main__":
