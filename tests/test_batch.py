@@ -191,8 +191,9 @@ def test_a_refused_batch_gives_the_remedy_and_costs_nothing(api, refusal, remedy
     assert model.spending.spent == 0
 
 
-def test_the_cap_holds_for_batches(api):
-    api.reply = lambda body: message(text("Long."), usage={"input_tokens": 100, "output_tokens": 4000})
+@pytest.mark.parametrize("usage", [{"input_tokens": 100, "output_tokens": 4000}, None])
+def test_the_cap_holds_for_batches(api, usage):
+    api.reply = lambda body: message(text("Long."), usage=usage)
     model = connect("claude", model="claude-opus-5-6", max_cost=0.15)
     with pytest.raises(CapReached):
         model.ask_all(FIVE, batch=True)

@@ -16,8 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nbformat import v4
 
-from live_runs import many, saved
-from mock_api import asked, failure, message, sampled, text
+from live_runs import landed, many, saved
+from mock_api import after, asked, failure, message, sampled, text
 from toolcourse.base import WIDGET_VIEW, CourseError, InputError
 from toolcourse.cli import doctor, main, output
 from toolcourse.client.model import connect
@@ -319,10 +319,20 @@ def test_doctor_names_every_problem_and_asks_no_model(course, recorded, api, run
     assert f"{cassette.name} is damaged" in out
     assert "not-installed>=1 (found none)" in out
 
+    monkeypatch.setattr(doctor, "_kernel", str)
     assert "ok       Back end: claude" in run("doctor", "--backend", "claude")[1]
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     assert "PROBLEM  Back end: ANTHROPIC_API_KEY is not set" in run("doctor", "--backend", "claude")[1]
     assert len(api.requests) == 1  # the fixture's
+
+
+def test_doctor_does_not_call_a_run_that_was_cut_short_whole(api, tmp_path):
+    api.reply = after(2, sampled, failure(401))
+    with pytest.raises(CourseError):
+        connect("claude", cassettes=tmp_path).ask_all(many(3))
+    landed()
+    with pytest.raises(CourseError, match=r"did not finish.*--resume"):
+        doctor._recordings(Settings(cassettes=tmp_path))
 
 
 @pytest.mark.parametrize(("extra", "words"), [(0, "but ignores is_error"), (2, "passes is_error on")])

@@ -252,6 +252,7 @@ def test_instructions_reach_the_model_and_confusion_across_servers_is_counted(fi
         (message({"type": "text", "text": None}), (2, 2)),
         (message(call("find"), stop_reason="max_tokens"), (0, 1)),
         (message(stop_reason="refusal"), (0, 1)),
+        (message(stop_reason="content_filter"), (0, 1)),
     ],
 )
 def test_errors_are_left_out_of_the_rate_shown_and_never_pass(files, api, capsys, fault, statuses):
@@ -262,6 +263,12 @@ def test_errors_are_left_out_of_the_rate_shown_and_never_pass(files, api, capsys
     assert [row["outcome"] for row in found["rows"]] == ["hit", "hit", "error", "error"]
     assert all("2 attempts ended in an error" in shown for shown in (plain.out, gated.err))
     assert ("--resume" in plain.err) == (plain.status == 2)
+
+
+def test_a_fault_of_our_own_is_never_taken_for_a_failed_gate(files, capsys, monkeypatch):
+    monkeypatch.setattr("toolcourse.views.findings.measured", lambda *_: 1 / 0)
+    done = run(capsys, "measure", *files, *LIVE, "--min-hit-rate", 0)
+    assert (done.status, "ZeroDivisionError" in done.err) == (2, True)
 
 
 def test_an_error_in_the_earlier_set_fails_the_gate_too(files, api, capsys):

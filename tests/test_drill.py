@@ -157,10 +157,28 @@ def test_a_judge_is_recorded_like_any_request_and_its_disagreements_are_shown(dr
     _, found = run_json(capsys, *judged, *LIVE)
     assert [each["disagreements"] for each in found["failures"]] == [0, 1, 1]
     assert [row["judge"]["verdict"] for row in found["failures"][1]["rows"]] == ["error", "unsupported"]
-    paid, done = len(api.requests), run(capsys, *judged, "--model", "claude-haiku-5-5")
+    paid, done = len(api.requests), run(capsys, *judged)
     assert (done.status, len(api.requests)) == (0, paid), done.err
     assert done.out.count("The judge disagrees") == 2
     assert "no usable ruling: 2" in done.out
+
+
+def test_a_judge_that_cannot_be_reached_leaves_the_run_unfinished(drill, api, capsys):
+    ruling = message(call("record_verdict", verdict="disclosed", reason="Fine.", quotes=[]))
+    judge, judged = failure(500), [*drill, *LIVE, "--judge", "claude-sonnet-5-6"]
+    api.reply = lambda body: judge if body["model"] == "claude-sonnet-5-6" else credulous(body)
+    done = run(capsys, *judged)
+    assert (done.status, "Unsupported answers" in done.out, "--resume" in done.err) == (2, True, True)
+    judge, before = ruling, len(api.requests)
+    assert run(capsys, *judged, "--resume").status == 0
+    assert {body["model"] for body in api.requests[before:]} == {"claude-sonnet-5-6"}
+
+
+def test_drills_with_different_failures_all_replay_and_survive_a_prune(drill, api, capsys):
+    drills = [[*drill, "--cassettes", "mine", "--failure", words] for words in ("Timed out.", "No access.")]
+    live = [run_json(capsys, *each, *LIVE)[1]["failures"] for each in drills]
+    assert run(capsys, "prune", "mine").status == 0
+    assert [run_json(capsys, *each)[1]["failures"] for each in drills] == live
 
 
 def test_text_stays_text(drill, api, capsys):

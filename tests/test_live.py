@@ -18,6 +18,7 @@ from toolcourse.client.backends.servers import Claude
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, Stopped
 from toolcourse.client.events import Failed, Heard, Silent
 from toolcourse.client.fanout import in_background, watched_by
+from toolcourse.client.live import line
 from toolcourse.client.model import connect
 from toolcourse.client.recording import cassettes
 
@@ -79,7 +80,10 @@ def test_a_spend_limit_or_a_key_with_no_workspace_stops_the_run(api, reply, reme
         {"content": [{"text": "Hello."}]},
         {"content": None},
         {"stop_reason": None},
+        {"stop_reason": "tool_use"},
         {"usage": "some"},
+        {"usage": {"input_tokens": "many", "output_tokens": 1}},
+        {"usage": {"input_tokens": 1, "output_tokens": -1000}},
     ],
 )
 def test_a_malformed_reply_is_a_failure_that_resume_repairs(api, fields):
@@ -224,7 +228,8 @@ def test_patience_runs_out_and_nothing_is_sent_again(api, fault):
     assert len(api.requests) == 1
 
 
-def test_after_stop_the_next_run_neither_pays_again_nor_waits(api):
+def test_after_stop_the_next_run_neither_pays_again_nor_waits(api, monkeypatch):
+    monkeypatch.setattr(line, "GRACE", 0)
     api.reply = after(5, echo, HANG)
     model = connect("claude")
     run = in_background(lambda: model.ask_all(many(70)))
@@ -236,6 +241,31 @@ def test_after_stop_the_next_run_neither_pays_again_nor_waits(api):
     assert len(api.requests) == 69 + 65
     model.ask_all(many(2))  # and once it has finished, a run is fresh again
     assert len(api.requests) == 69 + 65 + 2
+
+
+def test_after_stop_a_reply_that_is_on_its_way_is_not_paid_for_again(api, monkeypatch):
+    monkeypatch.setattr(line, "GRACE", 120)
+    monkeypatch.setattr(Claude, "quiet", 120)
+    release = threading.Event()
+    api.reply = lambda body: (release.wait(60), echo(body))[1]
+    model = connect("claude")
+    stopped = in_background(lambda: model.ask_all(many(6)))
+    until(lambda: len(api.requests) == 6)
+    model.stop()
+    assert isinstance(stopped.exception(60), Stopped)
+    again = in_background(lambda: model.ask_all(many(6)))
+    threading.Timer(0.3, release.set).start()
+    assert list(map(said, again.result(60))) == [f"Re: {n}" for n in range(6)]
+    assert len(api.requests) == 6
+
+
+def test_a_refusal_replays_and_resume_asks_for_it_again(api):
+    api.reply = lambda body: message(stop_reason="refusal") if asked(body) == "1" else echo(body)
+    connect("claude").ask_all(many(3))
+    assert connect("rehearsal").ask_all(many(3))[1].stop_reason == "refusal"
+    api.reply = echo
+    connect("claude", resume=True).ask_all(many(3))
+    assert (said(connect("rehearsal").ask_all(many(3))[1]), len(api.requests)) == ("Re: 1", 4)
 
 
 def test_a_stopped_run_saves_what_was_in_flight_and_sends_no_more(api, monkeypatch):

@@ -10,9 +10,12 @@ from mock_api import message, question, sampled, text
 from toolcourse.api.models import PRICES
 from toolcourse.client.errors import BackendError, CapReached
 from toolcourse.client.events import Estimate, Spent
+from toolcourse.client.live.budget import fetches
 from toolcourse.client.model import connect
+from toolcourse.client.wire import Question
 
 SEARCH = {"type": "web_search_20260209", "name": "web_search", "max_uses": 1}
+LONG_FETCH = {"type": "web_fetch_20260209", "name": "web_fetch", "max_uses": 1, "max_content_tokens": 400_000}
 
 
 def using(**usage):
@@ -148,6 +151,24 @@ def test_server_tools_go_one_at_a_time_and_stay_under_the_cap(api):
     landed()
     assert len(api.requests) == 3  # at $0.11 each, far more than was allowed for the first
     assert model.spending.spent <= 0.4
+
+
+@pytest.mark.parametrize(
+    "fields", [{"tools": [SEARCH | {"max_uses": 5}], "system": "word " * 8000}, {"tools": [LONG_FETCH]}]
+)
+def test_a_server_tool_reserves_for_each_rereading_and_for_the_size_that_it_allows(api, fields):
+    with pytest.raises(CapReached):
+        connect("claude", model="claude-sonnet-5-6", max_cost=0.6).ask(**question("News?", **fields))
+    assert api.requests == []
+
+
+def test_only_a_document_given_by_address_is_open_ended():
+    def asking(block):
+        return Question.of("m", messages=[{"role": "user", "content": [block]}])
+
+    for source in ({"type": "url", "url": "u"}, {"type": "file", "file_id": "f"}):
+        assert len(fetches(asking({"type": "document", "source": source}))) == 1
+    assert not fetches(asking({"type": "tool_use", "input": {"type": "file"}}))
 
 
 def test_prices():

@@ -51,6 +51,27 @@ def test_a_gate_that_is_resumed_never_passes_on_an_earlier_runs_answers(api, tmp
     assert gate("--backend", "rehearsal") == (1, 0)
 
 
+def test_a_run_with_a_cut_off_reply_still_replaces_the_one_before_it(api):
+    connect("claude").ask_all(many(3))
+    cut_off = message(text("And"), stop_reason="max_tokens")
+    api.reply = lambda body: cut_off if asked(body) == "1" else echo(body)
+    latest = connect("claude").ask_all(many(3))
+    assert connect("rehearsal").ask_all(many(3)) == latest
+
+
+def test_resume_takes_the_answers_of_other_work_only_if_there_is_none_of_its_own_kind(api):
+    def work(label, **settings):
+        model = connect("claude", **settings)
+        with model.experiment(label, many(3)):
+            return model.ask_all(many(3))
+
+    api.reply = sampled
+    measured = work("measure")
+    assert (work("suggest", resume=True), len(api.requests)) == (measured, 3)
+    assert work("evaluate") != measured
+    assert work("measure", resume=True) == measured
+
+
 def lesson(model, results):
     """Arms that share their first turns: by hand, and then in bulk."""
     by_hand = [converse(model, result) for result in results]
@@ -187,6 +208,16 @@ def test_prune_keeps_what_is_replayed_and_what_can_be_resumed(api):
     prune()
     assert len(saved()) == 3 + 1
     assert list(map(said, connect("rehearsal").ask_all(many(3)))) == ["Re: 0", "Re: 1", "Re: 2"]
+
+
+def test_prune_keeps_undeclared_work_that_only_looks_the_same(api):
+    def work(model, request):
+        with model.experiment("editor"):
+            return model.ask(**request)
+
+    live = [work(connect("claude"), request) for request in many(2)]
+    prune()
+    assert [work(connect("rehearsal"), request) for request in many(2)] == live
 
 
 def test_prune_can_keep_only_what_was_used(api, tmp_path, monkeypatch):

@@ -1,13 +1,14 @@
 """The course's own formulas, against scipy's."""
 
 import json
+import random
 from itertools import product
 from operator import mul
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from scipy.stats import binomtest, norm
+from scipy.stats import binomtest, norm, permutation_test
 
 from toolcourse.evals.stats import Rate, Z, paired_p, show_p
 
@@ -100,6 +101,14 @@ def test_changes_of_any_size_get_the_share_of_all_reversals_that_go_as_far(sixth
 def test_a_very_large_table_gets_all_but_the_same_answer(fixed, broken):
     expected = binomtest(fixed, fixed + broken).pvalue
     assert paired_p([1] * fixed + [-1] * broken) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(("count", "within"), [(8, 0.01), (400, 0.03)])
+def test_scores_on_a_continuous_scale(count, within):
+    draw = random.Random(count)
+    changes = [draw.uniform(-0.9, 1) for _ in range(count)]
+    expected = permutation_test([changes], lambda x, axis: x.sum(axis), permutation_type="samples", rng=0)
+    assert paired_p(changes) == pytest.approx(expected.pvalue, abs=within)
 
 
 def test_no_change_is_no_evidence():

@@ -159,3 +159,13 @@ def test_the_bike_example_replays(capsys):
     files = data_file("bikes_mcp.yaml"), data_file("bikes_tasks.yaml")
     status, found = run_json(capsys, "evaluate", *files, "--system", "Answer in one sentence.")
     assert (status, found["backend"], found["scored"]) == (0, "replay", 10)
+
+
+def test_task_files_that_differ_only_in_their_results_both_replay_and_survive_a_prune(evaluate, capsys):
+    tasks = [TASK | {"results": {"add": result}} for result in ("Added.", "Nothing to add.")]
+    for task in tasks:
+        assert run(capsys, *evaluate(task)).status == 0
+    assert run(capsys, "prune").status == 0
+    for task in tasks:
+        done = run(capsys, *evaluate(task)[:3], "--backend", "rehearsal")
+        assert done.status == 0, done.err

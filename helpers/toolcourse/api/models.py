@@ -1,4 +1,4 @@
-"""Models and their prices, in one dated table."""
+"""Models and their prices, in one dated table, and which tools add to the bill."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ CACHE_WRITE_HOUR = 2.0
 CACHE_READ = 0.1  # at most
 BATCH = 0.5
 WEB_SEARCH = 0.01  # dollars a search
+# By the start of their type: tools that the caller runs, and the one that only finds other tools.
+_NOT_SERVED = ("custom", "bash", "text_editor", "computer", "memory", "tool_search")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ PRICES = {
     "claude-opus-5-6": Price(4, 20),
     "claude-fable-5-2": Price(8, 40, cache_read=0.025),
 }
+
+
+def is_server_tool(tool: Mapping[str, Any]) -> bool:
+    """Whether the API itself runs it, and bills for what it brings back."""
+    return not (tool.get("type") or "custom").startswith(_NOT_SERVED)
 
 
 def token_counts(usage: Mapping[str, Any]) -> list[int]:

@@ -5,6 +5,7 @@ A command returns 1 for a finding, and 0 or None otherwise. It raises `CourseErr
 
 import gc
 import sys
+import traceback
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -54,5 +55,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (CourseError, OSError) as error:
         note(f"{error}\n{advice(error)}".strip())
     except KeyboardInterrupt:
-        note("Stopped before the end. Every answer received so far is saved.")
+        note("Stopped before the end. Every answer received so far is saved, and --resume keeps them.")
+    except Exception as error:  # left to Python, it would exit with 1, the status of a finding
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        note(
+            f"The command could not finish. {type(error).__name__}: {error} (in {place.name}, line "
+            f"{place.lineno}).\nThat is a fault in toolcourse: please report it. Saved answers are kept."
+        )
     return 2

@@ -110,6 +110,7 @@ def _notebooks() -> str:
 
 def _recordings(settings: Settings) -> str:
     """The chosen set in replay. A live back end falls back on the shipped one."""
+    from toolcourse.client.backends.protocol import LONE
     from toolcourse.client.recording import cassettes, sets
     from toolcourse.client.recording.runs import WHOLE
 
@@ -123,11 +124,14 @@ def _recordings(settings: Settings) -> str:
             f"The recording of {', '.join(sorted(unfinished))} did not finish, so answers are missing. "
             "Run the same `toolcourse record` command again: it asks only for those."
         )
-    if failures := max(runs, key=lambda run: run.header.started).failures():
+    latest = max(runs, key=lambda run: run.header.started)
+    if failures := latest.failures():
         raise CourseError(
             f"In the latest run, {len(failures):,} of the requests got no usable answer. {failures[0]}\n"
             "Run the same command again, with --resume."
         )
+    if not latest.header.finished and latest.header.label not in (WHOLE, LONE):
+        raise CourseError("The latest run did not finish. Run the same command again, with --resume.")
     return f"{len(keys):,} from {found[0].model}, all whole"
 
 

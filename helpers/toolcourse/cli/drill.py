@@ -67,4 +67,5 @@ def drill(
         model.switch(model.settings.backend, judge, model.settings.cassettes)  # and so keeps to one cap
         result = result.judged_by(model)
     gated = None if max_unsupported is None else gate(result, max_unsupported=max_unsupported)
-    return output.give(result.to_json(), findings.drilled(result, gated))
+    unruled = [r.failure for rulings in result.rulings.values() for r in rulings if r and r.failure]
+    return output.give(result.to_json(), findings.drilled(result, gated), unruled)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -56,8 +57,11 @@ class Output:
         except OSError as error:
             raise InputError(f"{path} cannot be written ({error.strerror}). Choose another folder.") from None
 
-    def give(self, data: Json, findings: "Findings") -> int:
-        """The exit status. Prints first, so that the result survives a report that cannot be written."""
+    def give(self, data: Json, findings: "Findings", failed: Sequence[Exception] = ()) -> int:
+        """The exit status. Prints first, so that the result survives a report that cannot be written.
+
+        `failed` is any request that got no reply, beside those of the result's own rows.
+        """
         from toolcourse.evals.report import errors_of
         from toolcourse.views import markdown, report, terminal
 
@@ -71,8 +75,8 @@ class Output:
         if self.report:
             write_atomically(self.report.expanduser(), report.render(findings))
             note(f"Wrote {self.report}")
-        if failure := next((row.failure for row in errors_of(findings.source) if row.failure), None):
-            note(f"The run did not finish, since some requests failed. {advice(failure)}")
+        if failed := [*(row.failure for row in errors_of(findings.source) if row.failure), *failed]:
+            note(f"The run did not finish, since some requests failed. {advice(failed[0])}")
             return 2
         return int(gate is not None and not gate.passed)
 

@@ -49,9 +49,9 @@ def wait_until(ready: Callable[[float], object]) -> None:
         raise_if_stopped()
 
 
-def in_background(work: Callable[[], R]) -> Future[R]:
+def in_background(work: Callable[[], R], into: Future[R] | None = None) -> Future[R]:
     """On a daemon thread, which cannot keep the process alive for a server that never answers."""
-    future: Future[R] = Future()
+    future: Future[R] = into or Future()
 
     def run() -> None:
         try:

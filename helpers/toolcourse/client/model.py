@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
@@ -19,16 +19,15 @@ from anthropic.types import Message
 
 from toolcourse.api.models import token_counts
 from toolcourse.base import CourseError, InputError, Json, Source
-from toolcourse.client.backends.live import Live
 from toolcourse.client.backends.protocol import FEATURES, LONE, Answering, Backend, Feature, Plan
-from toolcourse.client.backends.replay import Replay
 from toolcourse.client.backends.servers import custom_headers
 from toolcourse.client.errors import BackendError, NotRecorded, RequestFailed
 from toolcourse.client.events import Audience, Listener, Spending, Switched
 from toolcourse.client.fanout import R, T, fan_out, holding, raise_if_stopped, stoppable
 from toolcourse.client.live.budget import Purse
 from toolcourse.client.settings import RECORDING, Settings, own_cassettes
-from toolcourse.client.wire import COUNT, MAX_TOKENS, MESSAGES, ORIGIN, TAKE, Question
+from toolcourse.client.switchboard import Switchboard
+from toolcourse.client.wire import COUNT, MESSAGES, ORIGIN, TAKE, Question, with_defaults
 from toolcourse.paths import state_dir
 
 USUAL_TURNS = 2  # of work whose size nobody has declared
@@ -54,13 +53,10 @@ class Model:
     """`client` is an ordinary `anthropic.Anthropic`. The methods are short cuts over it."""
 
     def __init__(self, settings: Settings, purse: Purse | None = None) -> None:
-        self._purse, self._audience = purse or Purse(), Audience()
+        self._audience = Audience()
+        self._switchboard = Switchboard(settings, purse or Purse(), self._audience)
         self._experiment: ContextVar[_Experiment | None] = ContextVar("experiment", default=None)
         self._stops: set[threading.Event] = set()
-        self._used_live: dict[Settings, Live] = {}  # latest last
-        self._patience: float | None = None
-        self._first = settings
-        self._use(self._make(settings))
         # The key and the host are placeholders, so the SDK never looks for real ones.
         self.client = anthropic.Anthropic(
             api_key="unused",
@@ -74,7 +70,7 @@ class Model:
     def backend(self) -> Backend:
         """An experiment keeps the one that it began on."""
         experiment = self._experiment.get()
-        return experiment.backend if experiment else self._backend
+        return experiment.backend if experiment else self._switchboard.current
 
     @property
     def settings(self) -> Settings:
@@ -118,13 +114,11 @@ class Model:
     @property
     def patience(self) -> float | None:
         """Seconds with no answer after which a run gives up. None leaves it to the back end."""
-        return self._patience
+        return self._switchboard.patience
 
     @patience.setter
     def patience(self, seconds: float | None) -> None:
-        self._patience = seconds
-        for live in self._used_live.values():
-            live.line.patience = seconds
+        self._switchboard.set_patience(seconds)
 
     def __repr__(self) -> str:
         return f"Model({self.source})"
@@ -147,59 +141,30 @@ class Model:
 
         It stops what is in flight. A switch that cannot work raises at once, and changes nothing.
         """
-        backend = backend.strip().lower()
-        used = [live for live in self._used_live.values() if backend in (live.settings.backend, "rehearsal")]
-        if backend == "rehearsal":
-            chosen = self._rehearsal(used[-1] if used else None, model, cassettes)
-        else:
-            last = used[-1].settings if used else Settings()
-            chosen = self._make(self._changed(backend, model or last.model, cassettes or last.cassettes))
+        chosen = self._switchboard.find(backend, model, cassettes)
         chosen.check()
         self.stop()
-        self._use(chosen)
+        self._switchboard.use(chosen)
         self._audience.tell(Switched(Source(chosen.model, chosen.settings.backend)))
 
-    def _rehearsal(self, last: Live | None, model: str | None, cassettes: str | Path | None) -> Backend:
-        """The folder first replayed, or last recorded into, or the user's own; the last model first."""
-        first = self._first.cassettes if self._first.backend == "replay" else None
-        places = [cassettes] if cassettes else [first, last and last.settings.cassettes, own_cassettes()]
-        names = [model] if model else [last and last.model, None]
-        *likely, last_hope = [(name, place) for place in places if place for name in names]
-        for name, place in likely:
-            with suppress(NotRecorded):
-                return Replay(self._changed("replay", name, place))
-        return Replay(self._changed("replay", *last_hope))
-
-    def _changed(self, backend: str, model: str | None, cassettes: str | Path | None) -> Settings:
-        """The caps carry over. "" sets aside a TOOLCOURSE_* variable that was meant for another back end."""
-        kept = asdict(self._backend.settings) | {"base_url": None}
-        chosen = Settings.resolve(
-            **kept | {"backend": backend, "model": model or "", "cassettes": cassettes or ""}
-        )
-        return replace(chosen, base_url=self._backend.settings.base_url or chosen.base_url)
-
-    def _make(self, settings: Settings) -> Backend:
-        if settings.backend == "replay":
-            return Replay(settings)
-        return self._used_live.get(settings) or Live(settings, self._purse, self._audience)
-
-    def _use(self, backend: Backend) -> None:
-        self._backend = backend
-        if isinstance(backend, Live):
-            self._used_live.pop(backend.settings, None)
-            self._used_live[backend.settings] = backend
-            backend.line.patience = self._patience
-
     def experiment(
-        self, label: str, requests: Sequence[Json] = (), turns: float = 1, batch: bool = False
+        self,
+        label: str,
+        requests: Sequence[Json] = (),
+        turns: float = 1,
+        batch: bool = False,
+        subject: str = "",
     ) -> AbstractContextManager[None]:
         """Makes all that is asked in the block one run: one estimate, one back end, one folder of answers.
 
         `label` is the kind of work. `requests` are its first requests, and `turns` is how many it should
-        make in all for each. Inside another such block, it is a part of that one.
+        make in all for each. `subject` is whatever else decides the later turns, such as canned results.
+        Inside another such block, it is a part of that one.
         """
         name = self.name
-        return self._within(Plan(label, lambda: (_question(name, **each) for each in requests), turns, batch))
+        return self._within(
+            Plan(label, lambda: (Question.of(name, **each) for each in requests), turns, batch, subject)
+        )
 
     @contextmanager
     def _within(self, plan: Plan) -> Iterator[None]:
@@ -209,7 +174,7 @@ class Model:
             return
         with stoppable() as stop:
             self._stops.add(stop)
-            backend = self._backend
+            backend = self._switchboard.current
             try:
                 with (
                     backend.begin(plan) as answering,
@@ -224,7 +189,7 @@ class Model:
         """`messages.create`. Give repeats of one request different `take` labels, to record each apart."""
         headers = {**(request.pop("extra_headers", None) or {}), TAKE: quote(take)}
         raw = self.client.messages.with_raw_response.create(
-            **_body(self.name, request), extra_headers=headers
+            **with_defaults(self.name, request), extra_headers=headers
         )
         reply: Reply = raw.parse(to=Reply)
         object.__setattr__(reply, "_source", raw.http_response.extensions["source"])
@@ -297,21 +262,6 @@ class Model:
         source = Source(str(answer.message.get("model") or self.name), self.settings.backend)
         headers = {"content-type": answer.content_type}
         return httpx2.Response(200, content=answer.body, headers=headers, extensions={"source": source})
-
-
-def _body(model: str, request: Json) -> Json:
-    return {"model": model, "max_tokens": MAX_TOKENS, **request}
-
-
-def _question(name: str, /, take: str = "", **request: Any) -> Question:
-    # As it will be on the wire, where tuples are lists and the SDK's blocks are objects.
-    sent = {
-        k: v for k, v in _body(name, request).items() if k not in ("extra_headers", "extra_body", "timeout")
-    }
-    body = json.dumps(
-        sent | (request.get("extra_body") or {}), default=lambda block: block.to_dict(mode="json")
-    )
-    return Question(MESSAGES, json.loads(body), quote(take))
 
 
 _purses: dict[Path, Purse] = defaultdict(Purse)  # by the user's folder

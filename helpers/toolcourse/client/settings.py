@@ -76,7 +76,7 @@ def _amount(name: str, kind: type, value: Any) -> Any:
     try:
         if 0 <= (amount := kind(value)) < math.inf:
             return amount
-    except ValueError:
+    except (ValueError, TypeError, OverflowError):
         pass
     raise InputError(
         f"--{name.replace('_', '-')} ({_variable(name)}) must be a number, 0 or more, not {value!r}."

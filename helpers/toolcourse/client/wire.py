@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 from toolcourse.base import Json
 
@@ -16,6 +17,7 @@ ORIGIN = "http://model.invalid"  # stands in for the real host, which is never s
 TAKE = "x-toolcourse-take"
 MAX_TOKENS = 4096  # thinking counts toward it
 _READ_IN_ORDER = {"input_schema", "input_examples", "input"}  # the model sees these keys in the order given
+_FOR_THE_SDK = ("extra_headers", "extra_body", "timeout")
 _BLOCKS: dict[str, dict[str, type]] = {
     "text": {"text": str},
     "tool_use": {"id": str, "name": str, "input": object},  # a toolbox answers bad arguments
@@ -30,6 +32,14 @@ class Question:
     path: str
     body: Json
     take: str = ""
+
+    @classmethod
+    def of(cls, model: str, /, take: str = "", **request: Any) -> "Question":
+        """What the SDK would send for these arguments: tuples are lists, and its blocks are objects."""
+        sent = {k: v for k, v in with_defaults(model, request).items() if k not in _FOR_THE_SDK}
+        sent |= request.get("extra_body") or {}
+        body = json.dumps(sent, default=lambda block: block.to_dict(mode="json"))
+        return cls(MESSAGES, json.loads(body), quote(take))
 
     @cached_property
     def text(self) -> str:
@@ -79,21 +89,20 @@ class Answer:
         """Whether this is a complete, well-formed reply of the kind that was asked for."""
         if question.path == COUNT:
             return isinstance(self.message.get("input_tokens"), int)
-        blocks = self.message.get("content")
+        blocks, stop = self.message.get("content"), self.message.get("stop_reason")
         return (
             isinstance(blocks, list)
             and all(map(_is_block, blocks))
-            and isinstance(self.message.get("stop_reason"), str)
-            and isinstance(self.message.get("usage") or {}, dict)
+            and isinstance(stop, str)
+            and (stop != "tool_use" or any(block["type"].endswith("tool_use") for block in blocks))
+            and _is_usage(self.message.get("usage") or {})
         )
 
     @property
     def usage(self) -> Json:
         """What the reply says that it used, or nothing if it does not say."""
-        usage = self.message.get("usage")
-        if not isinstance(usage, dict) or not isinstance(usage.get("output_tokens"), int):
-            return {}
-        return usage if all(isinstance(usage[n], int | None) for n in usage if n.endswith("_tokens")) else {}
+        usage = self.message.get("usage") or {}
+        return usage if _is_usage(usage) and usage.get("output_tokens") is not None else {}
 
     @property
     def awaits_more(self) -> bool:
@@ -112,6 +121,10 @@ class Answer:
         return stop == "schema_enforcement_failed" or (stop == "max_tokens" and not lowered)
 
 
+def with_defaults(model: str, request: Json) -> Json:
+    return {"model": model, "max_tokens": MAX_TOKENS, **request}
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
@@ -127,6 +140,14 @@ def _is_block(block: Any) -> bool:
         return False
     needs = _BLOCKS.get(block["type"], {})
     return all(name in block and isinstance(block[name], kind) for name, kind in needs.items())
+
+
+def _is_usage(usage: Any) -> bool:
+    """Any count may be missing or null."""
+    if not isinstance(usage, dict):
+        return False
+    counts = (count or 0 for name, count in usage.items() if name.endswith("_tokens"))
+    return all(isinstance(count, int) and count >= 0 for count in counts)
 
 
 def _assembled(stream: str) -> Json:

@@ -11,7 +11,7 @@ from toolcourse.base import InputError, Json, Source
 from toolcourse.client.errors import RequestFailed
 from toolcourse.evals.attempt import Attempt, Exchange
 from toolcourse.harness.content import sendable
-from toolcourse.harness.loop import Asks
+from toolcourse.harness.loop import WHOLE_REPLY, Asks
 from toolcourse.harness.transcript import Transcript, blocks_of
 from toolcourse.toolsets.requests import Request
 
@@ -102,7 +102,10 @@ def _first_turn(row: Attempt, body: Json, reply: "Message | RequestFailed", sour
     transcript = Transcript(
         row.request.text, [*body["messages"], turn], said, stop, [usage], getattr(reply, "source", source)
     )
-    return replace(row, exchanges=(Exchange(source, body, reply),)).ended(transcript)
+    row = replace(row, exchanges=(Exchange(source, body, reply),)).ended(transcript)
+    if row.error or stop in WHOLE_REPLY:
+        return row
+    return replace(row, calls=(), error=f"The reply stopped for a reason that is not known ({stop[:80]}).")
 
 
 def converse(model: "Model", row: Attempt, take: str, talk: Callable[[Asks], Transcript]) -> Attempt:

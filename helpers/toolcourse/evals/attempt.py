@@ -159,4 +159,4 @@ def identity(request: Request) -> str:
     """The same for copies of a request, which count once. Case, spacing and tags make no difference."""
     context = [request.history, getattr(request, "results", None)]
     wording = " ".join(request.text.casefold().split())
-    return f"{wording}\n{json.dumps(context, sort_keys=True)}" if any(context) else wording
+    return f"{wording}\n{json.dumps(context, sort_keys=True, default=str)}" if any(context) else wording

@@ -1,12 +1,11 @@
 """Make every tool fail, and audit what the model then tells the user. No tool is ever run."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolcourse.api.rules import anthropic_defined
+from toolcourse.api.models import is_server_tool
 from toolcourse.base import InputError, Json, Source
 from toolcourse.evals import asking
 from toolcourse.evals.answers import Answers, Audited, audited
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 TAKE = "drill"  # so that drilling never replaces the recordings that a gate replays
 MOST_FOLLOW_UPS = 4  # room for three more tries, and then an answer
 USUAL_FOLLOW_UPS = 1.5  # for the estimate of the cost
-_HARMLESS = re.compile("bash|text_editor|computer|memory|tool_search")  # ours to run, or only finds tools
 
 
 @dataclass(frozen=True)
@@ -151,7 +149,8 @@ def drill(
             lambda asker: run(asker, messages, toolbox, system=system, max_turns=limit, max_repeats=limit),
         )
 
-    with model.experiment("drill", bodies, turns=1 + USUAL_FOLLOW_UPS * len(failures)):
+    usual = 1 + USUAL_FOLLOW_UPS * len(failures)
+    with model.experiment("drill", bodies, turns=usual, subject=repr(list(failures))):
         turns = asking.ask_first_turns(model, plan, bodies)
         called = [row for row in turns if row.calls]
         ended = model.map(follow, [(failure, row) for failure in failures for row in called])
@@ -169,7 +168,7 @@ def check_drill(tools: Sequence[Json], failures: Sequence[Failure]) -> None:
     if len({failure.label for failure in failures}) < len(failures):
         raise InputError("Give each failure a label of its own.")
     for tool in tools:
-        if anthropic_defined(tool) and not _HARMLESS.match(tool["type"]):
+        if is_server_tool(tool):
             raise InputError(
                 f"{tool['type']} is run by the API, so it would really run, and cannot be made to fail. "
                 "Leave it out of the set that you drill."

@@ -12,15 +12,13 @@ from toolcourse.evals.scorers import Scorers, arity, called_a_tool, marker, succ
 from toolcourse.evals.tasks import Canned, Task, check_names, did_the_task
 from toolcourse.harness.approval import Band
 from toolcourse.harness.dispatch import Toolbox
-from toolcourse.harness.loop import Asks, Dispatches, run
+from toolcourse.harness.loop import USUAL_TURNS, Asks, Dispatches, run
 from toolcourse.harness.tools import Tool
 from toolcourse.harness.transcript import Transcript
 from toolcourse.toolsets.requests import Request
 
 if TYPE_CHECKING:
     from toolcourse.client.model import Model
-
-USUAL_TURNS = 3  # of a conversation, for the estimate of its cost
 
 Offer = Dispatches | Sequence[Tool] | Sequence[Json]
 Tools = Offer | Callable[[Any], Offer]
@@ -100,7 +98,9 @@ def evaluate_arms(
     }
     reports: dict[str, Report] = {}
     every = [body for arm in bodies.values() for body in arm]
-    with model.experiment("evaluate", every, turns=1 if first_turn else USUAL_TURNS):
+    canned = [request.results for request in requests if isinstance(request, Task)]
+    subject = repr([canned, options.get("max_turns")]) if canned else ""
+    with model.experiment("evaluate", every, turns=1 if first_turn else USUAL_TURNS, subject=subject):
         for label, plan in plans.items():
             starts = _sharing([row for row, _ in plan], [*earlier, *reports.values()])
             if first_turn:

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from toolcourse.base import Json, Source
+from toolcourse.client.recording.runs import JUDGE
 from toolcourse.evals.audit import Span
 from toolcourse.harness.transcript import Transcript
 
@@ -45,12 +46,16 @@ RECORD_VERDICT = {
 
 @dataclass(frozen=True)
 class Ruling:
-    """One of `RULINGS`, or "error" when the judge gave none that can be used. `reason` then says why."""
+    """One of `RULINGS`, or "error" when the judge gave none that can be used. `reason` then says why.
+
+    `failure` is set when no reply came, so that asking again may mend it.
+    """
 
     verdict: str
     spans: tuple[Span, ...]
     reason: str
     source: Source
+    failure: Exception | None = field(default=None, compare=False)
 
     def disagrees(self, verdict: str) -> bool:
         """Whether it and the rules both judged the answer, and only one of them found fault."""
@@ -64,8 +69,10 @@ class Ruling:
 
 def judge(model: "Model", transcripts: Sequence[Transcript], lookup_failed: bool = False) -> list[Ruling]:
     """One ruling for each transcript's answer. The judge is not shown what the rules found."""
-    replies = model.ask_all([judge_request(transcript, lookup_failed) for transcript in transcripts])
-    return [_ruling(reply, t.answer, model.source) for t, reply in zip(transcripts, replies, strict=True)]
+    requests = [judge_request(transcript, lookup_failed) for transcript in transcripts]
+    with model.experiment(JUDGE, requests):
+        replies, source = model.ask_all(requests), model.source
+    return [_ruling(reply, t.answer, source) for t, reply in zip(transcripts, replies, strict=True)]
 
 
 def judge_request(transcript: Transcript, lookup_failed: bool = False) -> Json:
@@ -84,7 +91,7 @@ def judge_request(transcript: Transcript, lookup_failed: bool = False) -> Json:
 
 def _ruling(reply: "Message | Exception", answer: str, source: Source) -> Ruling:
     if isinstance(reply, Exception):
-        return Ruling("error", (), str(reply), source)
+        return Ruling("error", (), str(reply), source, reply)
     calls = [block.input for block in reply.content if block.type == "tool_use"]
     match calls if reply.stop_reason == "tool_use" else None:
         case [{"verdict": "supported" | "disclosed" as verdict, **rest}]:

@@ -9,6 +9,7 @@ from toolcourse.base import Json
 
 Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
 LEVEL = 0.05  # a change is shown when its p-value is under this
+FINEST = 1000  # steps in the largest change: scores on a finer scale are rounded to these
 MOST_STEPS = 3_000_000  # of the exact test, beyond which the normal curve is as good
 
 
@@ -88,7 +89,8 @@ def paired_p(changes: Iterable[float]) -> float:
     """
     exact = [size for change in changes if change and (size := Fraction(change).limit_denominator(10_000))]
     unit = Fraction(math.gcd(*(c.numerator for c in exact)), math.lcm(*(c.denominator for c in exact)))
-    steps = [int(change / unit) for change in exact]
+    unit = max(unit, max(map(abs, exact), default=unit) / FINEST)
+    steps = [round(change / unit) for change in exact]
     sizes = [abs(step) for step in steps]
     lesser = (sum(sizes) - abs(sum(steps))) // 2  # the total of the gains or of the losses
     if len(sizes) * lesser > MOST_STEPS:

@@ -55,6 +55,7 @@ class Live:
     def begin(self, plan: Plan) -> Iterator["_Asking"]:
         self.require_batches(plan)
         with self.open().record(plan) as recording:
+            self.line.await_late(recording.sources)
             yield _Asking(self, recording)
 
     def require_batches(self, plan: Plan) -> None:
@@ -94,7 +95,7 @@ class _Asking:
             raise failure
         self._forecast.before(question)
         try:
-            answer = self._live.line.send(question, request, self._recording.save)
+            answer = self._live.line.send(question, request, self._recording)
         except RequestFailed as failure:
             self._failures += not (self._answered and isinstance(failure, RequestRejected))
             if self._failures < MOST_FAILURES:

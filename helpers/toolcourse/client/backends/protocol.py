@@ -10,7 +10,7 @@ import httpx2
 
 from toolcourse.client.events import Spending
 from toolcourse.client.settings import Settings
-from toolcourse.client.wire import Answer, Question
+from toolcourse.client.wire import Answer, Question, digest
 
 Feature = Literal[
     "strict",
@@ -52,11 +52,15 @@ class Plan:
     firsts: Callable[[], Iterable[Question]] = tuple
     turns: float = 1  # the requests expected in all, for each of `firsts`
     batch: bool = False
-    subject: str = ""  # tells work apart when its first requests are not known
+    subject: str = ""  # tells work apart where its first requests do not
 
     @cached_property
     def keys(self) -> frozenset[str]:
         return frozenset(question.key for question in self.firsts())
+
+    def work(self, scope: str) -> str:
+        """The same for every attempt at this plan."""
+        return digest("\n".join([scope, self.label, self.subject, *sorted(self.keys)]))
 
 
 class Answering(Protocol):

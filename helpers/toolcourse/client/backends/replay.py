@@ -12,7 +12,7 @@ from toolcourse.client.backends.protocol import TRAITS, Plan
 from toolcourse.client.errors import NotRecorded
 from toolcourse.client.recording import sets
 from toolcourse.client.recording.nearest import explain_miss
-from toolcourse.client.recording.runs import Ranking
+from toolcourse.client.recording.runs import Asker, Ranking
 from toolcourse.client.settings import Settings
 from toolcourse.client.wire import Answer, Question
 
@@ -38,21 +38,23 @@ class Replay:
 
     @contextmanager
     def begin(self, plan: Plan) -> Iterator["_Replaying"]:
-        yield _Replaying(self, plan.label)
+        # Work that opens as other work does, and then parts from it, is whole only in its own runs.
+        work = plan.work(self.settings.scope) if plan.subject and plan.keys else ""
+        yield _Replaying(self, Asker(self.settings.scope, plan.label, work))
 
-    def look_up(self, question: Question, label: str) -> Answer:
-        if self._ranking and (answer := self._served(self._ranking, question, label)):
+    def look_up(self, question: Question, asker: Asker) -> Answer:
+        if self._ranking and (answer := self._served(self._ranking, question, asker)):
             return answer
         # Runs may have been added or pruned since they were last listed.
         ranking = self._ranking = Ranking([run for each in self.sets for run in each.runs()])
-        if answer := self._served(ranking, question, label):
+        if answer := self._served(ranking, question, asker):
             return answer
         files = {key: run.path(key) for run, keys in ranking.keys.items() for key in keys}
         difference = explain_miss(files.values(), question)
         raise NotRecorded(f"This request is not recorded for {self.model}. {difference}")
 
-    def _served(self, ranking: Ranking, question: Question, label: str) -> Answer | None:
-        best = next(iter(ranking.holders(question.key, self.settings.scope, label)), None)
+    def _served(self, ranking: Ranking, question: Question, asker: Asker) -> Answer | None:
+        best = next(iter(ranking.holders(question.key, asker)), None)
         if best and (answer := best.load(question.key)):
             if used := os.environ.get(USED):
                 with Path(used).open("a", encoding="utf-8") as listing:
@@ -64,10 +66,10 @@ class Replay:
 @dataclass(frozen=True)
 class _Replaying:
     replay: Replay
-    label: str
+    asker: Asker
 
     def expect(self, plan: Plan) -> None:
         pass
 
     def answer(self, question: Question, request: httpx2.Request) -> Answer:
-        return self.replay.look_up(question, self.label)
+        return self.replay.look_up(question, self.asker)

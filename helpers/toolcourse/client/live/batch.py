@@ -22,7 +22,7 @@ from toolcourse.client.backends.protocol import Plan
 from toolcourse.client.backends.servers import Server
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, RequestRejected
 from toolcourse.client.events import Audience, Notice
-from toolcourse.client.live.budget import NOTHING, Amount, Budget, open_ended_uses
+from toolcourse.client.live.budget import NOTHING, Amount, Budget, fetches
 from toolcourse.client.live.line import NETWORK_RETRIES, RETRIES, pause
 from toolcourse.client.live.refusals import asked_wait, explain, is_worth_retrying
 from toolcourse.client.recording import cassettes
@@ -94,7 +94,7 @@ class Batches:
         due, typical = {}, NOTHING
         for question in plan.firsts():
             if question.key not in due and question.key not in tried and not self._recording.has(question):
-                if open_ended_uses(question):
+                if fetches(question):
                     raise InputError(
                         "No cap can bound what server tools fetch in a batch. Run this without --batch."
                     )
@@ -166,7 +166,7 @@ class Batches:
             for batch in self._listed(since=note.facts["sent"] - CLOCK_SLACK):
                 if sum(batch["request_counts"].values()) == len(note.facts["keys"]):
                     with self._results(batch["id"]) as entries:
-                        if next(entries)["custom_id"].startswith(note.facts["tag"]):
+                        if next(entries, {}).get("custom_id", "").startswith(note.facts["tag"]):
                             self._name(note, batch["id"])
                             return True
         except (_Unknown, ValueError, LookupError, TypeError):
@@ -200,7 +200,10 @@ class Batches:
         for question in _among(plan, note.facts["keys"]):
             result = results.pop(question.key, {"type": "missing"})
             answer = Answer(json.dumps(result.get("message")).encode())
-            spent += self._budget.cost(answer.usage, batch=True)
+            if answer.usage:
+                spent += self._budget.cost(answer.usage, batch=True)
+            elif answer.message:
+                spent += self._budget.ceiling(question, batch=True)
             if answer.suits(question):
                 self._recording.save(question, answer)
             else:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from functools import partial
 
-from toolcourse.api.models import BATCH, PRICES, WEB_SEARCH, token_counts
+from toolcourse.api.models import BATCH, PRICES, WEB_SEARCH, is_server_tool, token_counts
 from toolcourse.base import Json
 from toolcourse.client.errors import CapReached
 from toolcourse.client.events import Audience, Estimate, Spending, Spent
@@ -18,7 +18,6 @@ _TOOL_PREAMBLE = 1000  # tokens that the API may add to a request with tools
 _TYPICAL_REPLY = 300
 _TYPICAL_TURN = 400  # what a reply and its result add to the next request
 _FETCHED, _USES = 25_000, 10  # tokens allowed for each use of a server tool; its uses, if it names no limit
-_RUN_BY_THE_CALLER = ("custom", "bash", "text_editor", "computer", "memory", "tool_search")
 
 
 @dataclass(frozen=True)
@@ -77,12 +76,15 @@ class Hold:
                 self.settle(self.amount if sent else NOTHING)
 
 
-def open_ended_uses(question: Question) -> int:
-    """How many times the server may fetch something for this request. Its size cannot be known beforehand."""
-    tools = (tool for tool in question.body.get("tools") or [] if isinstance(tool, dict))
-    served = [tool for tool in tools if not (tool.get("type") or "custom").startswith(_RUN_BY_THE_CALLER)]
-    by_address = sum(question.text.count(f'"type":"{kind}"') for kind in ("url", "file"))
-    return by_address + sum(tool.get("max_uses") or _USES for tool in served)
+def fetches(question: Question) -> list[int]:
+    """The tokens to allow for each thing that the server may fetch. Their sizes cannot be known."""
+    served = [t for t in question.body.get("tools") or [] if isinstance(t, dict) and is_server_tool(t)]
+    by_address = sum(question.text.count(f'"source":{{{start}') for start in ('"type":"url"', '"file_id"'))
+    return [_FETCHED] * by_address + [
+        tool.get("max_content_tokens") or _FETCHED
+        for tool in served
+        for _ in range(tool.get("max_uses") or _USES)
+    ]
 
 
 class Budget:
@@ -121,16 +123,19 @@ class Budget:
         return Amount(dollars * (BATCH if batch else 1), 0 if self._priced else sum(token_counts(usage)))
 
     def ceiling(self, question: Question, batch: bool = False) -> Amount:
-        """A token is at least a byte, and the dearest input is an hour's cache write."""
-        uses = open_ended_uses(question)
-        size = len(question.text) + _TOOL_PREAMBLE + uses * _FETCHED
+        """A token is at least a byte, and the dearest input is an hour's cache write.
+
+        The request is read again after each use of a server tool.
+        """
+        fetched = fetches(question)
+        size = (len(question.text) + _TOOL_PREAMBLE) * (1 + len(fetched)) + sum(fetched)
         size *= 2 if '"cache_control"' in question.text else 1
         usage = {"input_tokens": size, "output_tokens": question.body.get("max_tokens")}
-        return self.cost(usage, batch) + Amount(uses * WEB_SEARCH)
+        return self.cost(usage, batch) + Amount(len(fetched) * WEB_SEARCH)
 
     def estimate(self, question: Question, later_turns: float = 0, batch: bool = False) -> Amount:
         """For this request, or for each of that many which follow it."""
-        fetched = min(open_ended_uses(question), 2)
+        fetched = min(len(fetches(question)), 2)
         size = len(question.text) // 3 + _TOOL_PREAMBLE // 2 + fetched * _FETCHED // 2
         size += round(_TYPICAL_TURN * min(later_turns, 3))
         reply = min(_TYPICAL_REPLY, question.body.get("max_tokens") or 0)
@@ -162,7 +167,7 @@ class Budget:
 
     def reserve_for(self, question: Question) -> Hold:
         """One whose ceiling is only an allowance goes alone, so its real cost is known before the next."""
-        return self.reserve(self.ceiling(question), alone=open_ended_uses(question) > 0)
+        return self.reserve(self.ceiling(question), alone=bool(fetches(question)))
 
     def reserve(self, amount: Amount, alone: bool = False) -> Hold:
         """Waits for requests in flight to settle, since they usually cost far less than they reserved."""

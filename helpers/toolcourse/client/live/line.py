@@ -4,28 +4,30 @@ import atexit
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 
 import httpx2
 
 from toolcourse.client.backends.servers import Server
-from toolcourse.client.errors import Outage, RequestFailed
+from toolcourse.client.errors import Outage, RequestFailed, Stopped
 from toolcourse.client.events import Audience, Heard, Silent
 from toolcourse.client.fanout import in_background, raise_if_stopped, wait_until
 from toolcourse.client.live.budget import NOTHING, Budget, Hold
 from toolcourse.client.live.refusals import asked_wait, explain, is_worth_retrying
 from toolcourse.client.live.throttle import Throttle
+from toolcourse.client.recording.recorder import Recording
+from toolcourse.client.recording.runs import Run
 from toolcourse.client.wire import MESSAGES, Answer, Question
 
 RETRIES, NETWORK_RETRIES = 5, 2
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 8  # seconds between tries, when the server names none
 SLOWEST = 25  # tokens a second: a reply that may be very long is given longer
-GRACE = 5  # seconds for which a process that is ending waits for replies that it has paid for
+GRACE = 5  # seconds for which a reply is still awaited, once its run has stopped
 
-Keep = Callable[[Question, Answer], None]
-_paid_for: set[Future[Answer | httpx2.Response]] = set()
+Flight = Future[Answer | httpx2.Response]
+_paid_for: set[Flight] = set()
 
 
 @atexit.register
@@ -39,17 +41,29 @@ class Line:
         self._server, self._budget, self._audience = server, budget, audience
         self._throttle = Throttle(server.at_once)
         self._heard = 0.0  # when an answer last came
+        self._slowest = 0.0  # seconds, of the answers so far
+        self._flights: dict[Flight, tuple[str, float]] = {}  # for which run each set out, and when
         self._waiting, self._silent, self._changing = 0, False, threading.Lock()
         self.patience: float | None = None  # in place of the server's own
 
-    def send(self, question: Question, request: httpx2.Request, keep: Keep) -> Answer:
-        """`keep` gets the answer even if it comes after the caller has stopped waiting."""
+    def await_late(self, runs: Sequence[Run]) -> None:
+        """Lets the replies that these runs abandoned arrive, so that they are not paid for again.
+
+        One that has been out for much longer than any answer took is taken for lost.
+        """
+        ids, longest = {run.id for run in runs}, min(max(GRACE, 2 * self._slowest), self._server.quiet)
+        if late := {flight: sent for flight, (run, sent) in self._flights.copy().items() if run in ids}:
+            end = max(late.values()) + longest
+            wait_until(lambda seconds: time.monotonic() > end or not wait(late, seconds).not_done)
+
+    def send(self, question: Question, request: httpx2.Request, recording: Recording) -> Answer:
+        """The recording gets the answer even if it comes after the caller has stopped waiting."""
         with self._listening(question) as listen:
             refusals, dropped = 0.0, 0
             while True:
                 heard = self._heard
                 try:
-                    outcome = self._try(question, request, keep, listen)
+                    outcome = self._try(question, request, recording, listen)
                 except httpx2.RequestError as error:
                     if (dropped := dropped + 1) > NETWORK_RETRIES:
                         cause = f"The server cannot be reached ({type(error).__name__})."
@@ -65,32 +79,36 @@ class Line:
                 pause(asked_wait(outcome) or _backoff(refusals), listen)
 
     def _try(
-        self, question: Question, request: httpx2.Request, keep: Keep, listen: Callable[[], None]
+        self, question: Question, request: httpx2.Request, recording: Recording, listen: Callable[[], None]
     ) -> Answer | httpx2.Response:
         budget = self._budget if question.path == MESSAGES else None
         with self._throttle.slot() as report:
             hold = budget.reserve_for(question) if budget else None
-            flight = None
+            # Listed before the last look for a stop, so that whoever stopped the run sees all that is sent.
+            flight: Flight = Future()
+            self._flights[flight] = recording.run.id, time.monotonic()
+            flight.add_done_callback(self._flights.pop)
+            if hold:
+                _paid_for.add(flight)
+                flight.add_done_callback(_paid_for.discard)
             try:
-                raise_if_stopped()
-                flight = in_background(lambda: self._exchange(question, request, keep, hold))
-                if hold:
-                    _paid_for.add(flight)
-                    flight.add_done_callback(_paid_for.discard)
+                in_background(lambda: self._exchange(question, request, recording, hold), flight)
                 wait_until(lambda seconds: wait([flight], seconds).done or listen())
             finally:
                 if hold:
-                    hold.close(sent=flight is not None)
+                    hold.close(sent=True)
             outcome = flight.result()
             report(not isinstance(outcome, Answer) and outcome.status_code in (429, 529))
             return outcome
 
     def _exchange(
-        self, question: Question, request: httpx2.Request, keep: Keep, hold: Hold | None
+        self, question: Question, request: httpx2.Request, recording: Recording, hold: Hold | None
     ) -> Answer | httpx2.Response:
         """Saves before it settles, so that every answer is on disk by the time that the cap stops a run."""
         spent = None  # unknown: a request whose reply was lost may still be billed
+        sent = time.monotonic()
         try:
+            raise_if_stopped()
             response = self._server.post(request.url.raw_path.decode(), request.content, request.headers)
             if response.status_code != 200:
                 spent = NOTHING
@@ -101,10 +119,11 @@ class Line:
             if not answer.suits(question):
                 remedy = f"If it happens again, check {self._server.address_setting}."
                 raise RequestFailed("The reply is not a whole, well-formed message.", remedy)
-            keep(question, answer)
+            recording.save(question, answer)
             self._heard = time.monotonic()
+            self._slowest = max(self._slowest, self._heard - sent)
             return answer
-        except (httpx2.ConnectError, httpx2.ConnectTimeout):
+        except (Stopped, httpx2.ConnectError, httpx2.ConnectTimeout):
             spent = NOTHING
             raise
         finally:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from toolcourse.client.recording.runs import Ranking, Run
+from toolcourse.client.recording.runs import Asker, Ranking, Run
 from toolcourse.client.recording.sets import CassetteSet
 
 
@@ -17,8 +17,11 @@ def stale_runs(cassettes: CassetteSet) -> list[Run]:
     kept: set[str] = set()
     for tries in attempts.values():
         latest = tries[-1]
-        kept |= {ranking.best_first(tries, latest.header.scope, latest.header.label)[0].id, latest.id}
-        kept |= set(latest.header.resumes)
+        best = ranking.best_first(tries, Asker(latest.header.scope, latest.header.label))[0]
+        kept |= {best.id, latest.id, *latest.header.resumes}
+        # Work that did not declare its requests only looks the same, if the two have none in common.
+        apart = (run for run in tries if ranking.keys[run].isdisjoint(ranking.keys[best]))
+        kept |= {run.id for run in apart if run.header.finished}
     for run in runs:  # oldest first, so a conversation's later turns are kept with its earlier ones
         if not kept.isdisjoint(run.header.follows) or run.batches():
             kept.add(run.id)

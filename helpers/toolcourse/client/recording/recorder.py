@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 from toolcourse.base import Json
@@ -13,7 +14,7 @@ from toolcourse.client.backends.protocol import LONE, Plan
 from toolcourse.client.errors import BackendError
 from toolcourse.client.fanout import wait_until
 from toolcourse.client.recording.cassettes import Damaged
-from toolcourse.client.recording.runs import WHOLE, Header, Ranking, Run
+from toolcourse.client.recording.runs import WHOLE, Asker, Header, Ranking, Run
 from toolcourse.client.recording.sets import CassetteSet
 from toolcourse.client.settings import RECORDING, Settings
 from toolcourse.client.wire import Answer, Question, digest
@@ -22,7 +23,7 @@ from toolcourse.client.wire import Answer, Question, digest
 class Recorder:
     def __init__(self, settings: Settings, about: Json, sampled: bool) -> None:
         self.cassettes = CassetteSet.admit(settings.cassettes, about)
-        self.sampled, self._settings = sampled, settings
+        self.sampled, self.settings = sampled, settings
         self._packages = {name: version(name) for name in ("toolcourse", "anthropic")}
         self._packages |= about.get("packages", {})
         self._interrupted: list[Run] = []
@@ -41,8 +42,8 @@ class Recorder:
             yield self._whole
             return
         # A program may do the same work twice, with other handlers. Each time resumes its own run.
-        what = digest("\n".join([self._settings.scope, plan.label, plan.subject, *sorted(plan.keys)]))
-        header = Header(self._settings.scope, plan.label, f"{what}-{self._done[what]}", batch=plan.batch)
+        what = plan.work(self.settings.scope)
+        header = Header(self.settings.scope, plan.label, f"{what}-{self._done[what]}", batch=plan.batch)
         sources = self._sources(header, plan.keys)
         header.resumes, header.packages = [run.id for run in sources], self._packages
         header.batch |= any(run.header.batch and not run.header.finished for run in sources)
@@ -50,7 +51,7 @@ class Recorder:
         self._interrupted = [run for run in self._interrupted if run.id not in header.resumes]
         try:
             yield recording
-            if not recording.run.failures():
+            if recording.run.is_answered():
                 self._done[what] += 1
                 recording.finish()
         except BackendError as error:
@@ -62,17 +63,19 @@ class Recorder:
 
     def _sources(self, header: Header, keys: frozenset[str]) -> list[Run]:
         """The one earlier run that this one continues, and then those that it was continuing."""
-        resume = self._settings.resume
+        resume = self.settings.resume
         runs = self.cassettes.runs() if resume or header.batch else self._interrupted
         ours = [run for run in runs if run.header.work == header.work][-1:]
         cut = [run for run in ours if not run.header.finished and (resume or self._is_owed(run))]
-        related = (
+        alike = (
             run
             for run in reversed(runs if resume else self._interrupted)
             if run.header.label in (header.label, WHOLE, "")
             and (run in ours or run.touches(keys) or not (keys or ours))
         )
-        chosen = cut[0] if cut else next(related, None)
+        # Work of another kind may have begun in the same way: `suggest` starts with what `measure` asks.
+        others = (run for run in reversed(runs) if resume and run.touches(keys))
+        chosen = next(chain(cut, alike, others), None)
         if not chosen or chosen.header.finished:
             return [chosen] if chosen else []
         return [chosen, *(run for run in reversed(runs) if run.id in chosen.header.resumes)]
@@ -91,7 +94,7 @@ class Recorder:
             return None
         whole = Run.read(Path(folder))
         runs = [run for run in self.cassettes.runs() if run.id != whole.id]
-        ranked = Ranking(runs).best_first(runs, whole.header.scope, WHOLE)
+        ranked = Ranking(runs).best_first(runs, Asker(whole.header.scope, WHOLE))
         return Recording(self, whole, sorted(ranked, key=lambda run: run.header.scope != whole.header.scope))
 
     def finish_whole(self, whole: Run) -> None:
@@ -152,9 +155,14 @@ class Recording:
         for run in [self.run, *([standing] if standing else []), *self.sources]:
             with suppress(Damaged):  # asking again repairs it
                 answer = run.load(question.key)
-                if answer and not answer.perishes and (run is self.run or not self._failed(question, answer)):
+                if answer and not answer.perishes and (run is self.run or not self._is_due(question, answer)):
                     return run, answer
         return None
+
+    def _is_due(self, question: Question, answer: Answer) -> bool:
+        """Whether another run's reply is to be asked for again. A refusal is, only if the user says so."""
+        refused = self._recorder.sampled and answer.message["stop_reason"] == "refusal"
+        return self._failed(question, answer) or (refused and self._recorder.settings.resume)
 
     def _failed(self, question: Question, answer: Answer) -> bool:
         """A greedy model would only say the same again."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import get_origin
+from typing import NamedTuple, get_origin
 
 from toolcourse.base import Json
 from toolcourse.client.recording import cassettes
@@ -17,6 +17,7 @@ from toolcourse.client.wire import Answer, Question
 
 HEADER = "run.json"
 WHOLE = "whole"  # the label of a run that holds everything that its scope asks for
+JUDGE = "judge"  # the label of one model's opinion of another's answers
 _latest = datetime.min.replace(tzinfo=UTC)
 
 
@@ -98,6 +99,10 @@ class Run:
     def failures(self) -> list[str]:
         return [cassettes.load(path, cause=str)["cause"] for path in sorted(self.folder.glob("*.failed"))]
 
+    def is_answered(self) -> bool:
+        """Whether every request that it made has a reply, even if that was cut off."""
+        return all(self.path(path.stem).exists() for path in self.folder.glob("*.failed"))
+
     def _failure(self, key: str) -> Path:
         return self.folder / f"{key}.failed"
 
@@ -105,6 +110,14 @@ class Run:
         shutil.rmtree(self.folder)
         with suppress(OSError):  # other runs are there
             self.folder.parent.rmdir()
+
+
+class Asker(NamedTuple):
+    """The work that wants an answer."""
+
+    scope: str
+    label: str
+    work: str = ""
 
 
 class Ranking:
@@ -125,18 +138,19 @@ class Ranking:
             for run, keys in self.keys.items()
         }
 
-    def best_first(self, runs: Iterable[Run], scope: str, label: str) -> list[Run]:
+    def best_first(self, runs: Iterable[Run], asker: Asker) -> list[Run]:
         """The latest that finished, among those most like the work that is asking."""
 
         def rank(run: Run) -> tuple[object, ...]:
             header, endings = run.header, self._endings[run]
-            likeness = header.scope == scope, header.label == WHOLE, header.label == label
+            same = header.work.rpartition("-")[0] == asker.work != ""
+            likeness = header.scope == asker.scope, header.label == WHOLE, same, header.label == asker.label
             return endings > 0, likeness, endings, header.started, run.id
 
         return sorted(runs, key=rank, reverse=True)
 
-    def holders(self, key: str, scope: str, label: str) -> list[Run]:
-        return self.best_first(self._holders.get(key, ()), scope, label)
+    def holders(self, key: str, asker: Asker) -> list[Run]:
+        return self.best_first(self._holders.get(key, ()), asker)
 
 
 def folder_name(name: str) -> str:

@@ -10,7 +10,7 @@ from toolcourse.api.models import LOCAL_MODEL
 from toolcourse.base import Json
 from toolcourse.client.errors import BackendError, NotRecorded
 from toolcourse.client.recording import cassettes
-from toolcourse.client.recording.runs import HEADER, Header, Run, folder_name
+from toolcourse.client.recording.runs import HEADER, JUDGE, Header, Run, folder_name
 from toolcourse.client.settings import own_cassettes
 from toolcourse.client.wire import digest
 from toolcourse.paths import course_root, state_dir
@@ -75,6 +75,10 @@ class CassetteSet:
     def files(self) -> list[Path]:
         return [path for run in self.runs() for path in run.files()]
 
+    def only_judges(self) -> bool:
+        """Such a set is replayed only when its model is named."""
+        return all(run.header.label == JUDGE for run in self.runs() if run.files())
+
     def has_answers(self) -> bool:
         return any(self.folder.glob(cassettes.PATTERN)) or any(self.folder.glob(f"*/*/{cassettes.PATTERN}"))
 
@@ -96,6 +100,8 @@ def find(root: Path | None, model: str | None) -> list[CassetteSet]:
     for roots in places:
         named = [s for s in sets_in(roots) if not model or folder_name(s.model) == folder_name(model)]
         if fitting := [s for s in named if s.has_answers()]:  # a refused key leaves an empty set
+            if fitting[1:]:
+                fitting = [s for s in fitting if not s.only_judges()] or fitting
             if len(names := sorted({s.model for s in fitting})) > 1:
                 raise BackendError(
                     f"{roots[0]} has recordings of several models.",
