@@ -10,7 +10,7 @@ from live_runs import saved
 from mock_api import DROP, asked, echo, failure, message, question, text
 from toolcourse.base import InputError
 from toolcourse.client.errors import BackendError, CapReached, RequestFailed
-from toolcourse.client.live import batch
+from toolcourse.client.live import batch, batch_api
 from toolcourse.client.model import connect
 from toolcourse.client.recording import cassettes
 
@@ -28,7 +28,7 @@ def ctrl_c_while_waiting(api, monkeypatch):
         if not api.batches_end:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(batch, "pause", pause)
+    monkeypatch.setattr(batch_api, "pause", pause)
     api.reply = echo
 
 
@@ -114,6 +114,17 @@ def test_a_batch_whose_receipt_is_lost_is_found_and_not_sent_again(api, receipt)
     api.reply, api.batch_receipt = echo, receipt
     assert texts(connect("claude").ask_all(FIVE, batch=True)) == REPLIES
     assert len(api.batches) == 2
+
+
+@pytest.mark.parametrize("fault", [DROP, failure(503), (200, "<html>"), (200, {"id": "0"})])
+def test_a_wait_outlasts_a_passing_fault_and_a_lasting_one_keeps_it(api, left_behind, monkeypatch, fault):
+    api.batch_refusal = fault
+    with pytest.raises(BackendError) as error:
+        connect("claude").ask_all(FIVE, batch=True)
+    assert error.value.step == "retry"
+    monkeypatch.setattr(batch_api, "pause", lambda _: setattr(api, "batch_refusal", None))
+    assert texts(connect("claude").ask_all(FIVE, batch=True)) == REPLIES
+    assert len(api.batches) == 1
 
 
 def test_a_full_disk_does_not_lose_the_batch(api, monkeypatch):

@@ -8,12 +8,8 @@ import json
 import time
 import uuid
 from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import httpx2
 
@@ -21,23 +17,18 @@ from toolcourse.base import InputError, Json
 from toolcourse.client.backends.protocol import Plan
 from toolcourse.client.backends.servers import Server
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, RequestRejected
-from toolcourse.client.events import Audience, Notice
+from toolcourse.client.events import Audience
+from toolcourse.client.live.batch_api import BatchApi, Unknown, back_off
 from toolcourse.client.live.budget import NOTHING, Amount, Budget, fetches
-from toolcourse.client.live.line import NETWORK_RETRIES, RETRIES, pause
-from toolcourse.client.live.refusals import asked_wait, explain, is_worth_retrying
+from toolcourse.client.live.line import RETRIES
+from toolcourse.client.live.refusals import explain, is_worth_retrying
 from toolcourse.client.recording import cassettes
 from toolcourse.client.recording.recorder import Recording
-from toolcourse.client.wire import MESSAGES, Answer, Question
+from toolcourse.client.wire import Answer, Question
 
-BATCHES = f"{MESSAGES}/batches"
 MOST_REQUESTS, MOST_BYTES = 10_000, 100_000_000  # both well inside the API's limits
 MOST_ROUNDS = 4  # that the cap may split a run into: each can take hours
-FIRST_POLL, LONGEST_POLL = 0.25, 30
 CLOCK_SLACK = 3600  # seconds by which this computer's clock may differ from the server's
-
-
-class _Unknown(BackendError):
-    """A 404."""
 
 
 @dataclass
@@ -51,7 +42,8 @@ class _Note:
 
 class Batches:
     def __init__(self, server: Server, budget: Budget, recording: Recording, audience: Audience) -> None:
-        self._server, self._budget, self._recording, self._audience = server, budget, recording, audience
+        self._server, self._budget, self._recording = server, budget, recording
+        self._api = BatchApi(server, audience)
 
     def recover(self, plan: Plan) -> None:
         """Collect the batches that the runs being continued left waiting. What failed there is due again."""
@@ -119,38 +111,28 @@ class Batches:
     def _create(self, note: _Note, plan: Plan) -> None:
         """Never sent a second time, unless the server has said that it did not take the first."""
 
-        def body() -> Iterator[bytes]:
-            for n, question in enumerate(_among(plan, note.facts["keys"])):
-                entry = {"custom_id": f"{note.facts['tag']}-{question.key}", "params": question.body}
-                yield (b"," if n else b'{"requests":[') + json.dumps(entry).encode()
-            yield b"]}"
+        def entries() -> Iterator[Json]:
+            for question in _among(plan, note.facts["keys"]):
+                yield {"custom_id": f"{note.facts['tag']}-{question.key}", "params": question.body}
 
-        length = {"content-length": str(sum(map(len, body())))}
         for attempt in range(RETRIES + 1):
             note.store()
             try:
-                response = self._server.http.post(
-                    self._server.url + BATCHES,
-                    content=body(),
-                    headers=self._server.headers() | length,
-                    timeout=180,
-                )
-                if response.is_success:
-                    return self._name(note, response.json()["id"])
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+                receipt = self._api.create(entries)
+            except Outage:
                 note.path.unlink()
-                raise Outage("The server cannot be reached.", self._server.unreachable) from None
-            except (httpx2.RequestError, ValueError, LookupError, TypeError):
-                response = httpx2.Response(502)
-            if response.is_server_error and response.status_code != 529 and self._recognise(note):
-                return None
+                raise
+            if isinstance(receipt, str):
+                self._name(note, receipt)
+                return
+            if receipt.is_server_error and receipt.status_code != 529 and self._recognise(note):
+                return
             note.path.unlink()
-            if response.status_code == 404:
+            if receipt.status_code == 404:
                 raise BackendError("The server has no Message Batches API.", "Run again without --batch.")
-            if attempt == RETRIES or not is_worth_retrying(response):
-                raise explain(response, self._server)
-            pause(asked_wait(response) or FIRST_POLL * 2**attempt)
-        return None
+            if attempt == RETRIES or not is_worth_retrying(receipt):
+                raise explain(receipt, self._server)
+            back_off(attempt, receipt)
 
     def _name(self, note: _Note, batch_id: str) -> None:
         note.facts["id"] = batch_id
@@ -163,42 +145,30 @@ class Batches:
     def _recognise(self, note: _Note) -> bool:
         """Look among the account's batches for one whose id was lost. Only its results can prove it."""
         try:
-            for batch in self._listed(since=note.facts["sent"] - CLOCK_SLACK):
-                if sum(batch["request_counts"].values()) == len(note.facts["keys"]):
-                    with self._results(batch["id"]) as entries:
-                        if next(entries, {}).get("custom_id", "").startswith(note.facts["tag"]):
-                            self._name(note, batch["id"])
-                            return True
-        except (_Unknown, ValueError, LookupError, TypeError):
+            for batch_id, size in self._api.listed(since=note.facts["sent"] - CLOCK_SLACK):
+                entries = self._api.results(batch_id) if size == len(note.facts["keys"]) else {}
+                if any(custom_id.startswith(note.facts["tag"]) for custom_id in entries):
+                    self._name(note, batch_id)
+                    return True
+        except (Unknown, Outage):
             raise BackendError(
                 "A batch may have been sent, and the server does not say. It has not been sent again.",
-                f"Look in the Claude Console. To send it again, delete {note.path}.",
+                f"Try again, or look in the Claude Console. To send it again, delete {note.path}.",
             ) from None
         return False
 
-    def _listed(self, since: float) -> Iterator[Json]:
-        """Newest first."""
-        page: Json = {"has_more": True}
-        while page.get("has_more"):
-            after = f"&after_id={page['last_id']}" if "last_id" in page else ""
-            page = self._get(f"?limit=100{after}")
-            for batch in page["data"]:
-                if datetime.fromisoformat(batch["created_at"]).timestamp() < since:
-                    return
-                yield batch
-
     def _collect(self, note: _Note, plan: Plan) -> tuple[Amount, dict[str, RequestFailed]]:
         try:
-            with self._results(note.facts["id"]) as entries:
-                results = {entry["custom_id"].rpartition("-")[2]: entry["result"] for entry in entries}
-        except _Unknown:
+            tagged = self._api.results(note.facts["id"])
+        except Unknown:
             raise BackendError(
                 f"The server no longer has the batch {note.facts['id']}, or it belongs to another key.",
                 f"To send its requests again, delete {note.path}.",
             ) from None
+        results = {custom_id.rpartition("-")[2]: result for custom_id, result in tagged.items()}
         spent, failures = NOTHING, {}
         for question in _among(plan, note.facts["keys"]):
-            result = results.pop(question.key, {"type": "missing"})
+            result = results.get(question.key, {"type": "missing"})
             answer = Answer(json.dumps(result.get("message")).encode())
             if answer.usage:
                 spent += self._budget.cost(answer.usage, batch=True)
@@ -218,45 +188,8 @@ class Batches:
         if error.get("type") == "invalid_request_error":
             reason = explain(httpx2.Response(400, json={"error": error}), self._server)
             return RequestRejected(reason.cause, reason.remedy)
-        said = self._server.redact(str(error.get("message") or result["type"]))
+        said = self._server.redact(str(error.get("message") or result.get("type")))
         return RequestFailed(f"The batch gave no answer to this request ({said[:600]!r}).")
-
-    @contextmanager
-    def _results(self, batch_id: str) -> Iterator[Iterator[Json]]:
-        wait = FIRST_POLL
-        while self._get(f"/{batch_id}")["processing_status"] != "ended":
-            if wait == FIRST_POLL:
-                self._audience.tell(
-                    Notice(f"Waiting for the batch {batch_id}. You can stop, and collect it later.")
-                )
-            pause(wait := min(2 * wait, LONGEST_POLL))
-        with self._open(f"/{batch_id}/results") as response:
-            lines = _lines(response.iter_bytes())
-            yield (json.loads(line) for line in lines if line.strip())
-
-    def _get(self, path: str) -> Any:
-        with self._open(path) as response:
-            return json.loads(response.read())
-
-    @contextmanager
-    def _open(self, path: str) -> Iterator[httpx2.Response]:
-        http, url = self._server.http, self._server.url + BATCHES + path
-        try:
-            for attempt in range(NETWORK_RETRIES + 1):
-                with http.stream("GET", url, headers=self._server.headers(), timeout=60) as response:
-                    if response.is_success:
-                        yield response
-                        return
-                    response.read()
-                if response.status_code == 404:
-                    raise _Unknown("The server has no such batch.")
-                if attempt == NETWORK_RETRIES or not is_worth_retrying(response):
-                    raise explain(response, self._server)
-                pause(asked_wait(response) or FIRST_POLL * 2**attempt)
-        except (httpx2.RequestError, json.JSONDecodeError):
-            raise Outage(
-                "The server cannot be reached. The batch is kept.", self._server.unreachable
-            ) from None
 
 
 def _among(plan: Plan, keys: Iterable[str]) -> Iterator[Question]:
@@ -266,11 +199,3 @@ def _among(plan: Plan, keys: Iterable[str]) -> Iterator[Question]:
         if question.key in wanted:
             wanted.remove(question.key)
             yield question
-
-
-def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Split at newlines alone: a reply's text may hold other characters that end a line."""
-    rest = b""
-    for chunk in chain(chunks, [b"\n"]):
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from lines
