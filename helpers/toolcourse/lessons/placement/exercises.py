@@ -104,7 +104,7 @@ def _answered(answer: Any, case: str, content: list[Json]) -> None:
         )
         output = f"Output of {call['name']}."
         expect(
-            block.get("content") in (output, [{"type": "text", "text": output}]),
+            block.get("content") in (output, f'"{output}"', [{"type": "text", "text": output}]),
             "Put what run returned in the result's content.",
         )
 
