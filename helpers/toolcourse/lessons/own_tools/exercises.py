@@ -1,6 +1,7 @@
 """Bring your own tools."""
 
 import json
+import re
 from typing import Any
 
 from toolcourse.api.rules import tool_errors
@@ -103,7 +104,9 @@ def report_fault(answer: Any) -> str:
     for part in PARTS:
         problems = argument_problems(schema, {"bike_id": "408", "part": part})
         expect(not problems, f'A report on the {part} of bike "408" is now refused: {" ".join(problems)}')
-    for part in ("flux capacitor", "saddle", "brakes and tyre"):
+    # Any further part that the schema allows is a word somewhere in it.
+    named = re.findall(r'"([^"\\]*)"', json.dumps(schema)) + re.findall(r"\w+", json.dumps(schema))
+    for part in (word for word in ("flux capacitor", "brakes and tyre", *named) if word not in PARTS):
         refused = argument_problems(schema, {"bike_id": "408", "part": part})
         expect(refused, f'The schema takes "{part}" as a part. An enum of the four would not.')
     for field, alone in (("part", {"bike_id": "408"}), ("bike_id", {"part": "tyre"})):

@@ -116,6 +116,8 @@ CASES: dict[str, tuple[str, types.CallToolResult | MCPError, bool, list[str]]] =
     "plain": ("a result with two text blocks", _says("PR-4471", "BLOCKED"), False, ["PR-4471", "BLOCKED"]),
     "refuses": ("an isError result", _says("There is no such run", is_error=True), True, ["no such run"]),
     "structured": ("structuredContent alone", _says(structured_content={"days": 23}), False, ["days", "23"]),
+    "both": ("text and structuredContent", _says("Half a day", structured_content={"n": 4}), False, ["Half"]),
+    "done": ("a success with no content", _says(), False, []),
     "silent": ("an isError result with no content", _says(is_error=True), True, []),
     "gone": (
         "a protocol error",
