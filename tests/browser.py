@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import nbformat
 import pytest
@@ -21,7 +21,8 @@ MARKS = [
     pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI_NEEDS_BROWSER"), reason="needs Chromium"),
 ]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-PATIENCE = 60_000
+PATIENCE = 120_000  # milliseconds; a busy machine can take most of it
+HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> costs $5 or $6 \\(x\\)"
 expect.set_options(timeout=PATIENCE)
 
 
@@ -32,18 +33,25 @@ def click(widget, name):
 class Course:
     """A server, and one browser window on it."""
 
-    def __init__(self, server, page, folder):
-        self.server, self.page, self.folder = server, page, folder
+    def __init__(self, page, folder, serving):
+        self.page, self.folder, self._serving = page, folder, serving
         self.notebook = page.locator(".in-front .jp-Notebook")
         self.dialogs = []
         page.on("dialog", lambda dialog: (self.dialogs.append(dialog.message), dialog.accept()))
         page.set_default_timeout(PATIENCE)
+
+    def start(self, *options):
+        """A new server, in place of any that is running."""
+        self._serving.close()
+        command = (sys.executable, "-m", "toolcourse.cli", "start", self.folder, "--expose-app-in-browser")
+        server = self._serving.enter_context(lab(*command, *options))
         token = server.headers["authorization"].split()[1]
-        page.goto(f"{server.base_url}/lab?reset&token={token}")
-        page.evaluate("""async () => {
+        self.page.goto(f"{server.base_url}/lab?reset&token={token}")
+        self.page.evaluate("""async () => {
             while (!window.jupyterapp) await new Promise(resolve => setTimeout(resolve, 50));
             await jupyterapp.restored;
         }""")
+        return self
 
     def command(self, name, **arguments):
         """What a menu item does."""
@@ -94,9 +102,7 @@ class Course:
 
     def run_all(self):
         self.start_run_all()
-        expect(self.notebook.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(
-            0, timeout=2 * PATIENCE
-        )
+        expect(self.notebook.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0)
         self.page.evaluate("async () => { await window.running }")
         expect(self.notebook.get_by_text("Loading widget")).to_have_count(0)
         return self
@@ -104,6 +110,21 @@ class Course:
     def skip_predictions(self):
         self.notebook.locator(".tc-veil").evaluate_all("all => all.forEach(fold => fold.open = true)")
         return self
+
+    def in_a_terminal(self, commands):
+        """All that they print."""
+        self.command("terminal:create-new")
+        self.page.locator(".xterm-helper-textarea").focus()
+        self.page.keyboard.insert_text(f"({commands}) >saying 2>&1; mv saying said")
+        self.page.keyboard.press("Enter")
+        for _ in range(PATIENCE // 100):
+            if (said := self.folder / "said").exists():
+                break
+            self.page.wait_for_timeout(100)
+        return said.read_text("utf-8")
+
+    def output(self, words):
+        return self.notebook.locator(".jp-OutputArea-output", has_text=words)
 
     def cells(self):
         """Each cell's kind and source."""
@@ -117,8 +138,9 @@ class Course:
 
 @contextmanager
 def course(folder, *options):
-    command = (sys.executable, "-m", "toolcourse.cli", "start", folder, "--expose-app-in-browser", *options)
-    with lab(*command) as server, sync_playwright() as playwright:
+    with ExitStack() as serving, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        yield Course(server, browser.new_page(viewport={"width": 1280, "height": 720}), folder)
+        yield Course(browser.new_page(viewport={"width": 1280, "height": 720}), folder, serving).start(
+            *options
+        )
         browser.close()

@@ -3,11 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from browser import MARKS, click, course
+from browser import HOSTILE, MARKS, click, course
 from toolcourse.lessons.kit import progress
 
 pytestmark = MARKS
-HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> costs $5 or $6 \\(x\\)"
 IMPORTS = "import toolcourse as tc\nfrom toolcourse.lessons.kit.note import Note"
 CHART = "tc.plots.bars('One bar', {'a': 1}, None, axis='x')"
 GUESSES = (
@@ -15,6 +14,7 @@ GUESSES = (
     "guess = tc.predict(KEY, 'Which?', ['Left', 'Middle', 'Right'])\nguess",
     "tc.stack(guess.beside('Middle'), 'The first secret')",
     "# A heading\n\nIt was the middle.",
+    *["1"] * 12,
     "tc.predict(KEY + '2', 'How many?')",
     "print('The second secret')",
     "raise tc.CourseError('A failure is never hidden')",
@@ -31,19 +31,11 @@ def guesses(lab, name):
     return lab.write(name, *(cell.replace("KEY", repr(name)) for cell in GUESSES)).open(name).run_all()
 
 
-def output(lab, words):
-    return lab.notebook.locator(".jp-OutputArea-output", has_text=words)
-
-
-def come_back(lab, name):
-    lab.command("docmanager:save")
-    lab.open(name)
-
-
-def test_a_result_waits_for_its_prediction_and_follows_a_change(lab):
-    guess, first = guesses(lab, "veil").widget("Which?"), output(lab, "first secret")
+def test_a_result_waits_for_its_prediction_follows_a_change_and_outlives_the_server(lab):
+    guess, first = guesses(lab, "veil").widget("Which?"), lab.output("first secret")
     prose = lab.notebook.locator(".jp-MarkdownOutput p")
-    expect(output(lab, "A failure is never hidden")).to_be_visible()
+    expect(lab.output("A failure is never hidden")).to_be_visible()
+    expect(guess).to_be_in_viewport()
     expect(first).to_contain_text("The result: Middle.")
     expect(first).to_be_hidden()
     expect(prose).not_to_have_css("filter", "none")
@@ -53,17 +45,18 @@ def test_a_result_waits_for_its_prediction_and_follows_a_change(lab):
         expect(first).to_contain_text(f"You predicted: {choice}.")
     expect(first).to_be_visible()
     expect(prose).to_have_css("filter", "none")
-    expect(output(lab, "second secret")).to_be_hidden()
+    expect(lab.output("second secret")).to_be_hidden()
     assert (lab.folder / progress.OWN / "prediction-veil.json").exists()
 
-    come_back(lab, "veil")
+    lab.command("docmanager:save")
+    lab.start().open("veil")
     expect(first).to_be_visible()
     expect(first).to_contain_text("You predicted: Right.")
-    expect(output(lab, "Left / Middle / Right")).to_be_visible()
+    expect(lab.output("Left / Middle / Right")).to_be_visible()
     expect(lab.notebook).not_to_contain_text("Error displaying widget")
-    expect(output(lab, "second secret")).to_be_hidden()
+    expect(lab.output("second secret")).to_be_hidden()
     lab.notebook.get_by_text("Skip this prediction").press("Enter")
-    expect(output(lab, "second secret")).to_be_visible()
+    expect(lab.output("second secret")).to_be_visible()
     expect(lab.run_all().widget("Which?").get_by_label("Right")).to_be_checked()
 
 
@@ -112,22 +105,23 @@ def test_two_notes_lose_nothing_and_a_dead_one_takes_no_typing(lab):
     export.close()
 
 
-def test_a_larger_content_font_enlarges_results_widgets_and_charts(lab):
+def test_a_larger_content_font_and_the_projector_enlarge_results_widgets_and_charts(lab):
     lab.write("font", IMPORTS, "tc.table([{'Tool': 'bash'}])", CHART, "tc.predict('font', 'How many?')")
-    lab.open("font").run_all()
 
     def sizes():
-        texts = [
-            lab.notebook.locator(part).first
-            for part in ("td", ".tc-lab button", ".tc-lab label", ".tc-lab p")
-        ]
-        fonts = [text.evaluate("text => parseFloat(getComputedStyle(text).fontSize)") for text in texts]
+        parts = ("td", ".tc-lab button:visible", ".tc-lab label:visible", ".tc-lab p")
+        font = "text => parseFloat(getComputedStyle(text).fontSize)"
+        fonts = [lab.notebook.locator(part).first.evaluate(font) for part in parts]
         return [*fonts, lab.notebook.locator(".jp-RenderedImage img").bounding_box()["width"]]
 
-    expect(lab.widget("How many?")).to_be_visible()
-    before = sizes()
+    def grown(by):
+        return pytest.approx([size * by for size in usual], rel=0.01)
+
+    lab.page.set_viewport_size({"width": 1920, "height": 1080})
+    lab.open("font").run_all()
+    usual = sizes()
     lab.command("apputils:incr-font-size", key="content-font-size1")
     expect(lab.widget("How many?")).to_have_css("font-size", "15px")
-    assert [new / old for new, old in zip(sizes(), before, strict=True)] == pytest.approx(
-        [15 / 14] * 5, abs=0.01
-    )
+    assert sizes() == grown(15 / 14)
+    lab.start("--projector").open("font").run_all()
+    assert sizes() == grown(1.4 * 15 / 14)

@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from browser import MARKS, click, course
+from browser import HOSTILE, MARKS, click, course
 from conftest import DUMMY_KEY
-from mock_api import HANG, MockAPI, after, call, failure, message, text
+from mock_api import DROP, HANG, MockAPI, after, call, failure, message, text
 
 pytestmark = MARKS
-HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)> costs $5 or $6 \\(x\\)"
 CARRY_ON = "Carry on from the recordings"
 OPENING = f"""import sys
 sys.path.append({str(Path(__file__).parent)!r})
@@ -61,16 +60,8 @@ def test_an_unrun_notebook_says_nothing_of_who_will_answer(lab):
 
 
 def test_a_terminal_opens_in_the_course_and_is_not_live(lab, api):
-    lab.command("terminal:create-new")
-    lab.page.locator(".xterm-helper-textarea").focus()
-    measure = "toolcourse measure data/payroll_thin.json data/payroll_requests.csv"
-    lab.page.keyboard.insert_text(f"{measure} >said 2>&1; mv said terminal.txt")
-    lab.page.keyboard.press("Enter")
-    for _ in range(900):
-        if (said := lab.folder / "terminal.txt").exists():
-            break
-        time.sleep(0.1)
-    assert re.search(r"replayed|recorded", said.read_text("utf-8"))
+    said = lab.in_a_terminal("toolcourse measure data/payroll_thin.json data/payroll_requests.csv")
+    assert re.search(r"replayed|recorded", said)
     assert not api.requests
 
 
@@ -100,17 +91,34 @@ def test_each_paid_run_shows_its_estimate_and_the_box_keeps_count(lab, api):
     assert not {"1", "2"} & set(lab.dialogs)
 
 
-def test_an_outage_half_way_makes_no_claim_and_one_button_carries_on(lab, api):
-    api.reply = after(6, first_tool, failure(429))
-    lab.open("02").run_all()
-    way_out = lab.widget("To carry on")
-    expect(way_out).to_be_visible()
-    expect(lab.notebook).to_contain_text("429")
-    expect(lab.notebook).not_to_contain_text(re.compile("Holds:|Traceback"))
+def in_one_order_only(body):
+    return first_tool(body) if body["tools"][0]["name"] == "payroll_run_status" else DROP
+
+
+OUTAGES = {
+    "a 429 half way": ("02", lambda: after(6, first_tool, failure(429)), "429"),
+    "gone in the order swap": ("02", lambda: in_one_order_only, "cannot be reached"),
+    "gone as a comparison ends": ("03", lambda: after(70, first_tool, DROP), "cannot be reached"),
+}
+
+
+@pytest.mark.parametrize(("notebook", "server", "cause"), OUTAGES.values(), ids=OUTAGES)
+def test_an_outage_names_its_cause_makes_no_claim_and_one_button_carries_on(
+    lab, api, notebook, server, cause
+):
+    api.reply = server()
+    lab.open(notebook).run_all()
+    way_out = lab.notebook.locator(".tc-lab", has_text="To carry on").last
+    expect(way_out).to_be_in_viewport()
+    expect(lab.output(cause).filter(visible=True).first).to_be_visible()
+    expect(lab.output(re.compile("Traceback|Error:"))).to_have_count(0)
+    verdicts = lab.output(re.compile("(Holds|Not shown here|Contradicted here):.*Answered by"))
+    expect(verdicts).to_have_count(0)
+
     click(way_out, CARRY_ON)
-    expect(lab.widget("Who is answering")).to_contain_text("Replaying recorded answers")
+    expect(way_out).to_contain_text("Now choose Run → Run All Cells.")
     lab.run_all().skip_predictions()
-    expect(lab.notebook.get_by_text("Holds:").first).to_be_visible()
+    expect(verdicts.first).to_be_visible()
     expect(lab.notebook).not_to_contain_text(re.compile("To carry on|claude-haiku-5-5, live"))
 
 
@@ -118,15 +126,18 @@ def test_a_hung_server_has_a_way_out_on_screen_within_30_seconds(lab, api):
     api.reply = after(3, first_tool, HANG)
     lab.write("hung", OPENING, "tc.predict('hung', 'How many?')", MEASURE, *["1"] * 30).open("hung")
     lab.start_run_all()
-    expect(lab.notebook.locator(".tc-notice").first).to_contain_text("Paid run")
-    button = lab.widget("No answer from").get_by_role("button", name=CARRY_ON)
-    expect(button).to_be_in_viewport(timeout=25_000)
-    expect(lab.notebook).to_contain_text("Answered: 3 of 10.")
-    button.click()
-    expect(lab.notebook).to_contain_text("The run was stopped", timeout=5_000)
-    expect(lab.notebook.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0)
-    expect(lab.notebook).not_to_contain_text("Traceback")
+    expect(lab.output("Paid run")).to_be_visible()
+    began, button = time.monotonic(), lab.widget("No answer from").get_by_role("button", name=CARRY_ON)
+    expect(button).to_be_in_viewport()
+    expect(lab.output("Answered: 3 of 10.")).to_be_visible()
+    button.press("Enter")
+    expect(lab.widget("Now choose Run → Run All Cells.")).to_be_in_viewport()
     expect(lab.widget("Who is answering")).to_contain_text("Replaying recorded answers")
+    expect(lab.notebook.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0)
+    took = time.monotonic() - began
+    expect(lab.output("The run was stopped")).to_be_visible()
+    expect(lab.notebook).not_to_contain_text(re.compile("Traceback|Still waiting"))
+    assert took < 30
 
 
 def test_carrying_on_during_an_editors_run_saves_nothing_under_the_wrong_name(lab, api):

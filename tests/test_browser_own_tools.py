@@ -26,14 +26,6 @@ def test_run_all_reaches_the_end_and_the_gate_asks_nothing_in_the_terminal(api, 
         snapshot, _, gate = outputs.locator("pre", has_text="snapshot.json").all_inner_texts()
 
         api.requests.clear()
-        lab.command("terminal:create-new")
-        lab.page.locator(".xterm-helper-textarea").focus()
-        lab.page.keyboard.type(f"{snapshot}; {gate} 2> said; mv said done\n")
-        for _ in range(600):
-            if (folder / "done").exists():
-                break
-            lab.page.wait_for_timeout(100)
-        assert (
-            "recordings" in (folder / "done").read_text()
-        )  # It has none yet, and does not go live for them.
+        # It has no recordings yet, and does not go live for them.
+        assert "recordings" in lab.in_a_terminal(f"{snapshot}; {gate}")
         assert (folder / "snapshot.json").exists() and not api.requests

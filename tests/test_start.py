@@ -163,7 +163,7 @@ def test_the_server_that_start_opens(course, api, tmp_path, monkeypatch):
             server.get(f"{settings}:notification").json()["schema"]["properties"]["fetchNews"]["default"]
             == "false"
         )
-        assert "20px" in server.get(f"{settings}:themes").text
+        assert "font-size" in server.get("/custom/custom.css").text
 
         ours, theirs = {WIDGET_VIEW: {}, "text/html": "Stand-in"}, {WIDGET_VIEW: {}}
         notebook["content"]["cells"][0]["outputs"] = [

@@ -272,7 +272,7 @@ def test_a_long_comparison_draws_the_broken_requests_first(monkeypatch):
 def test_results_with_nothing_but_errors_can_be_shown():
     failed = result("w").where(lambda row: row.error)
     assert "no cases" in shown(failed).text
-    assert plots.confusion(failed).text.startswith("0 of 0 calls missed")
+    assert plots.confusion(failed).text.startswith("0 of 0 tries missed")
     assert "Before: no cases" in plots.before_and_after(Comparison(failed, failed)).text
 
 

@@ -19,6 +19,7 @@ from toolcourse.lessons.build import notebook_files, workspace
 from toolcourse.paths import state_dir
 
 LAB_DEFAULTS = Path(__file__).with_name("jupyter")  # no news, no update check, and every cell rendered
+PROJECTOR = ["--custom-css", f"--ServerApp.tornado_settings=static_custom_path={LAB_DEFAULTS / 'projector'}"]
 
 
 def start(
@@ -70,9 +71,9 @@ def start(
         folder = Path(folders[0]).expanduser().resolve() if folders else workspace.default_folder()
         _prepare(folder, update, reset)
     note(f"Opening the course in {folder}, on the {settings.backend} back end. Press Ctrl-C twice to stop.")
-    _prefer("JUPYTER_CONFIG_PATH", LAB_DEFAULTS, *[LAB_DEFAULTS / "projector"] * projector)
+    _prefer("JUPYTER_CONFIG_PATH", LAB_DEFAULTS)
     _prefer("PATH", Path(sys.executable).parent)
-    _serve(folder, first.name, options, settings.environment())
+    _serve(folder, first.name, [*PROJECTOR * projector, *options], settings.environment())
 
 
 def _check_options(options: Sequence[str]) -> None:

@@ -5,16 +5,14 @@ from collections.abc import Callable
 from contextvars import Context
 from functools import partial
 
-from markupsafe import Markup
-
 from toolcourse.api.models import LOCAL_MODEL
+from toolcourse.client.events import Switched
 from toolcourse.client.model import Model
 from toolcourse.client.settings import Settings
-from toolcourse.lessons.kit.widgets import TO_LOCAL, TO_REPLAY, Lab, Panel, row, shown
+from toolcourse.lessons.kit.widgets import INTO_VIEW, TO_LOCAL, TO_REPLAY, Lab, Panel, row, shown
 from toolcourse.views.markup import stack
 
-# Run All scrolls to the end of the notebook, far from the cell that is stuck.
-_INTO_VIEW = Markup("""<style class="tc-notice" onload="this.closest('.tc-lab').scrollIntoView()"></style>""")
+_RUN_ALL = "Now choose Run → Run All Cells."
 
 
 def describe(model: Model) -> str:
@@ -53,18 +51,18 @@ class Banner(Lab):
 
     def __init__(self, model: Model, title: str = "Who is answering", *above: object) -> None:
         super().__init__(title, model)
-        self._model, self.label = model, caption(model)
+        self._model, self.label, self.step = model, caption(model), Panel()
         labels = {"replay": TO_REPLAY, "rehearsal": "Replay my rehearsal", "local": TO_LOCAL}
         self.buttons = {to: self.button(label, partial(self._switch, to)) for to, label in labels.items()}
         for button in self.buttons.values():
             button.add_class("tc-interrupts")
         self._offer()
         _follow(model, self._offer)
-        self.arrange(Panel(*above), self.label, row(*self.buttons.values()))
+        self.arrange(Panel(*above), self.label, self.step, row(*self.buttons.values()))
 
     def _switch(self, backend: str) -> None:
         self._model.switch(backend)
-        self.problem.show("Now choose Run → Run All Cells.")
+        self.step.show(_RUN_ALL)
         self.buttons["replay" if backend == "local" else "local"].focus()  # the one pressed may have gone
 
     def _offer(self) -> None:
@@ -81,9 +79,17 @@ class Banner(Lab):
 class WayOut(Banner):
     """The banner's buttons, under the cell that needs them."""
 
-    def __init__(self, model: Model, *words: str) -> None:
-        super().__init__(model, "To carry on", _INTO_VIEW, *words)
-        self._words = words
+    def __init__(self, model: Model, step: str, cause: str = "") -> None:
+        super().__init__(model, "To carry on", INTO_VIEW, cause)
+        self.widget.add_class("tc-notice")  # no prediction hides it
+        self._still = stack(cause, step)
+        self.step.show(step)
+        model.listen(self._hear)
+
+    def _hear(self, event: object) -> None:
+        """The press that stopped a cell is heard after this box is drawn, and was made in another."""
+        if isinstance(event, Switched):
+            self.step.show(_RUN_ALL)
 
     def stand_in(self) -> object:
-        return stack(*self._words)
+        return self._still

@@ -11,15 +11,15 @@ from typing import Any, cast
 
 from IPython.display import DisplayHandle, display
 
-from toolcourse.base import CourseError, Json
+from toolcourse.base import Json
 from toolcourse.client import fanout
-from toolcourse.client.errors import BackendError
+from toolcourse.client.errors import BackendError, Stopped
 from toolcourse.client.events import Event, Failed, Heard, Notice, Silent
 from toolcourse.client.model import Model
 from toolcourse.client.settings import RECORDING
 from toolcourse.lessons.kit.banner import Banner, WayOut
 from toolcourse.lessons.kit.running import in_a_lab
-from toolcourse.lessons.kit.widgets import advice, shown
+from toolcourse.lessons.kit.widgets import advice
 from toolcourse.views.markup import View, fill, html, small, stack
 
 show: Any = display
@@ -30,7 +30,7 @@ RELAYED = {"toolcourse.notice": True}  # the runner passes such an output's text
 class Narrator:
     def __init__(self, shell: Any) -> None:
         self._models: list[Model] = []  # the one last connected is last
-        self._waiting: list[WayOut] = []
+        self._waiting: list[Any] = []  # handles on the outputs that tell of a silence
         self._failure: BackendError | None = None
         self._cell = ExitStack()
         shell.events.register("pre_run_cell", self._before_cell)
@@ -52,14 +52,13 @@ class Narrator:
     def _hear(self, model: Model, event: Event) -> bool:
         if isinstance(event, Heard):
             while self._waiting:
-                shown(self._waiting.pop().widget, False)
+                self._waiting.pop().update({"text/plain": ""}, raw=True)
         if in_a_lab():
             return False
         if isinstance(event, Failed):
             self._failure = event.error
         elif isinstance(event, Silent):
-            self._waiting.append(WayOut(model, event.text, _WAYS))
-            _announce(self._waiting[-1]._repr_mimebundle_(), event)
+            self._waiting.append(_announce(WayOut(model, _WAYS, event.text)._repr_mimebundle_(), event))
         elif isinstance(event, Notice):
             _announce({"text/html": _notice(event.text)._repr_html_()}, event)
         return True
@@ -72,17 +71,24 @@ class Narrator:
         with suppress(ValueError):  # a cell that awaits has ended its own context
             self._cell.close()
         model, failure, self._failure = self._models[-1], self._failure, None
-        if isinstance(error := result.error_in_exec, BackendError):  # its own message is just above
+        if isinstance(error := _as_told(result.error_in_exec), BackendError):  # its message is just above
             show(WayOut(model, advice(error, model)))
         elif failure:
-            show(WayOut(model, f"This cell's result is incomplete. {failure}", advice(failure, model)))
+            show(WayOut(model, advice(failure, model), f"This cell's result is incomplete. {failure}"))
+
+
+def _as_told(error: BaseException | None) -> BaseException | None:
+    """An interrupted wait for a model is a stopped run. The learner's own endless loop is not."""
+    if isinstance(error, KeyboardInterrupt):
+        frames = traceback.walk_tb(error.__traceback__)
+        if any(frame.f_globals is vars(fanout) for frame, _ in frames):
+            return Stopped("The run was stopped. Every answer so far is saved.")
+    return error
 
 
 def _interrupted(shell: Any, kind: type, error: BaseException, trace: TracebackType, **_: object) -> None:
-    """A wait for a model needs no traceback. The learner's own endless loop does."""
-    waiting = any(frame.f_globals is vars(fanout) for frame, _ in traceback.walk_tb(trace))
-    stopped = CourseError("The run was stopped. Every answer so far is saved.")
-    shell.showtraceback((CourseError, stopped, None) if waiting else (kind, error, trace))
+    told = _as_told(error)
+    shell.showtraceback((type(told), told, trace))
 
 
 @contextmanager
@@ -106,8 +112,8 @@ def _notice(words: str) -> View:
     return View(fill('<div class="tc-notice">{}</div>', small(words)))
 
 
-def _announce(bundle: Json, notice: Notice) -> None:
-    show(bundle | {"text/plain": notice.text}, raw=True, metadata=RELAYED)
+def _announce(bundle: Json, notice: Notice) -> Any:
+    return show(bundle | {"text/plain": notice.text}, raw=True, metadata=RELAYED, display_id=True)
 
 
 _narrator = cache(Narrator)

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from toolcourse.evals.stats import Rate, percent
 from toolcourse.lessons.kit import live, progress
 from toolcourse.lessons.kit.explorer import control
-from toolcourse.lessons.kit.widgets import Lab, Panel, row
+from toolcourse.lessons.kit.widgets import INTO_VIEW, Lab, Panel, row
 from toolcourse.views.markup import View, card, small, stack
 
 # While this fold is shut, JupyterLab hides the outputs after it and blurs the prose. It is only a style, so
@@ -19,8 +19,8 @@ _AFTER = ".jp-NotebookPanel .jp-Cell:has(.tc-veil:not([open]))~.jp-Cell"
 _VEIL = Markup(
     "<style>.jp-NotebookPanel .tc-veil{display:block}"
     f"{_AFTER} .jp-OutputArea-child:not(:has(.tc-notice,[data-mime-type$=stderr])){{display:none}}"
-    f"{_AFTER} .jp-OutputArea:not(:empty)::before{{display:block;padding:.4em 0 .4em 75px;opacity:.75;"
-    "font-size:var(--jp-content-font-size1);"
+    f"{_AFTER} .jp-OutputArea:has(.jp-OutputArea-child)::before{{display:block;"
+    "padding:.4em 0 .4em 75px;opacity:.75;font-size:var(--jp-content-font-size1);"
     "content:'Hidden until you lock in the prediction above, or skip it.'}"
     f"{_AFTER} .jp-MarkdownOutput>:not(h1,h2,h3){{filter:blur(.35em)}}</style>"
     '<details class="tc-veil" hidden><summary>Skip this prediction, and show what follows</summary></details>'
@@ -37,7 +37,8 @@ class Prediction(Lab):
             start = self.saved if isinstance(self.saved, int) else 50
             self.control = control("Per cent", (start, range(0, 101, 5)))
         self.lock, self._status = self.button("Lock it in", self._save, primary=True), Panel(self._guess())
-        self.arrange(Panel(question), self.control, row(self.lock, self._status))
+        asked = Panel(question, INTO_VIEW if self.saved is None else None)
+        self.arrange(asked, self.control, row(self.lock, self._status))
 
     @property
     def saved(self) -> int | str | None:

@@ -26,6 +26,8 @@ _HERE = Path(__file__).parent
 _HEAD = Markup('<style onload="{}">{}</style>').format(
     (_HERE / "lab.js").read_text("utf-8"), Markup((_HERE / "lab.css").read_text("utf-8"))
 )
+# Run All scrolls to the end of the notebook, far from the lab that needs an answer.
+INTO_VIEW = Markup("""<style onload="this.closest('.tc-lab').scrollIntoView({block: 'center'})"></style>""")
 
 
 def advice(error: BackendError, model: Model) -> str:

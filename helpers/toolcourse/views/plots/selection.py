@@ -31,7 +31,7 @@ def confusion(measurement: Measurement, title: str | None = None) -> Plot:
     """Expected against called. With many tools, only those in the commonest mistakes are drawn."""
     counts = {cell: len(rows) for cell, rows in measurement.confusion.items()}
     down, across, cut = matrix_labels(measurement)
-    title = title or f"{len(measurement.misses)} of {len(measurement.answered)} calls missed"
+    title = title or f"{len(measurement.misses)} of {len(measurement.answered)} tries missed"
     title += cut
     crowded = len(across) > 3
     with canvas(title, 0.55 * len(down) + (2.0 if crowded else 0.8), measurement.source) as drawn:
