@@ -219,8 +219,11 @@ class Hosted:
 def test_tool_search_and_a_new_program_each_time_that_its_cell_is_run(lesson):
     hosted = Hosted()
     lesson.run("11", hosted)
-    # One request needs only the balance, and four need only leave records.
-    assert [report.rate.count for report in lesson.names["reports"].values()] == [0, 1, 4]
+    # In each table, one request needs only the balance, and four need only leave records.
+    assert [[rate.count for rate in lesson.names[name].rates] for name in ("moving", "removing")] == [
+        [0, 1],
+        [0, 4],
+    ]
     assert (lesson.about("tool search").holds, lesson.names["searched"].rate.count) == (True, 1)
     assert sum(not tool.get("defer_loading") for tool in lesson.names["deferred"]) == 5
     made = lesson.about("allowed_callers")

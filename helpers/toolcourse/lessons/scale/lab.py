@@ -5,6 +5,7 @@ from functools import partial
 
 from toolcourse.base import Json
 from toolcourse.client.model import Model
+from toolcourse.evals.comparison import Comparison
 from toolcourse.evals.stats import Rate
 from toolcourse.harness.dispatch import Toolbox
 from toolcourse.harness.tools import Tool
@@ -17,6 +18,21 @@ from toolcourse.views.plots.figure import Plot
 from toolcourse.views.selection import tool_table
 from toolcourse.worlds.payroll import OVERTIME, Payroll
 from toolcourse.worlds.world import define
+
+
+def merge_chart(change: Comparison) -> Plot:
+    """Each side's rate, by how many facts a request wants."""
+    before, after = (
+        {f"{report.label}, {wants}": part.rate for wants, part in report.by("wants").items()}
+        for report in (change.before, change.after)
+    )
+    return plots.rates(
+        f"{change.after.label}: {change.gain:+.0f} points against {change.before.label.lower()}",
+        before | after,
+        change.source,
+        axis="Requests whose calls reached all that was needed",
+        muted=before,
+    )
 
 
 def retrieved(index: ToolIndex, request: str, keep: int) -> View:
