@@ -47,27 +47,27 @@ def with_budget(answer: Any) -> str:
         fetched.append(paper_id)
         return papers.fetch_paper(paper_id)
 
-    for limit in (2, 3):
+    for allowed in (["PAP-101", "PAP-102"], ["PAP-103", "PAP-104", "PAP-105"]):
+        limit = len(allowed)
         with trying(f"a limit of {limit}"):
             limited = answer(fetch, limit)
         expect(callable(limited), "Return a function that takes a paper_id.")
         expect(
             _refusal(limited, "PAP-999") is not None, "An unknown id should still raise fetch's own error."
         )
-        for paper_id in [f"PAP-{101 + n}" for n in range(limit)]:
-            _reads(
-                limited,
-                papers,
-                paper_id,
-                f"It is within a new budget of {limit}, and a failed fetch is free.",
-            )
-            _reads(limited, papers, "PAP-101", "Reading a paper again is free.")
+        within = (
+            f"It is within a new budget of {limit}. Each budget starts empty, a failed fetch is free, "
+            "and a paper counts once however often it is read."
+        )
+        for paper_id in allowed:
+            _reads(limited, papers, paper_id, within)
+            _reads(limited, papers, allowed[0], "Reading a paper again is free.")
         words = _refusal(limited, "PAP-106")
         expect(words is not None, f"With a limit of {limit}, one paper more should raise tc.ToolError.")
         expect("PAP-106" not in fetched, "Refuse before calling fetch, or the paper has been read anyway.")
         expect(words, "Give the error a message. It is all that the model will see.")
         expect(_refusal(limited, "PAP-106") is not None, "Asking twice should not get round the budget.")
-        _reads(limited, papers, "PAP-102", "Reading a paper again is free, even once the budget is spent.")
+        _reads(limited, papers, allowed[-1], "Reading a paper again is free, even once the budget is spent.")
     return "The budget now holds whatever the model does. Make a new one for each question."
 
 

@@ -109,7 +109,7 @@ def build(answer: Any) -> str:
         covering = json.dumps(request | {"tools": request["tools"][-1:]})
         expect(
             turn == 0 or '"cache_control"' in covering,
-            "The prefix is steady. Now put cache_control on the last tool, or later.",
+            "No mark covers all the tools. Once they are in order, put cache_control on the last, or later.",
         )
         sent, history = request, [*request["messages"], {"role": "assistant", "content": REPLY}]
     return "Each request only adds to the last, so the cache is read and the thinking blocks stay valid."

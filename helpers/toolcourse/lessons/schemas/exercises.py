@@ -1,5 +1,7 @@
 """Schemas."""
 
+import json
+from dataclasses import replace
 from typing import Any
 
 from toolcourse.api.rules import tool_errors
@@ -37,9 +39,12 @@ BAD_REFUNDS = [
 TOP_TEAMS = {"period_ref": "P-2026-0417", "limit": 2}
 
 
-def _accepted(tool: Json) -> None:
-    errors = tool_errors([tool])
+def _accepted(tool: Json) -> Json:
+    """Its schema as the API would get it, where a tuple is a list."""
+    sent = json.loads(json.dumps(tool))
+    errors = tool_errors([sent])
     expect(not errors, "The API would refuse it. " + " ".join(error.message for error in errors))
+    return dict(sent["input_schema"])
 
 
 @checked(
@@ -63,12 +68,12 @@ def _accepted(tool: Json) -> None:
 )
 def refund_schema(answer: Any) -> str:
     expect(isinstance(answer, dict) and "input_schema" not in answer, "Give just the schema, as a dict.")
-    _accepted({"name": "issue_refund", "input_schema": answer})
+    schema = _accepted({"name": "issue_refund", "input_schema": answer})
     for arguments in GOOD_REFUNDS:
-        problems = argument_problems(answer, arguments)
+        problems = argument_problems(schema, arguments)
         expect(not problems, f"{shown(arguments, 200)} is a good call, and was refused: {' '.join(problems)}")
     for arguments, why in BAD_REFUNDS:
-        expect(argument_problems(answer, arguments), f"{shown(arguments, 200)} gets through, but {why}.")
+        expect(argument_problems(schema, arguments), f"{shown(arguments, 200)} gets through, but {why}.")
     return "The rules stop malformed calls. The unit, which no rule can check, is in the field's name."
 
 
@@ -110,8 +115,8 @@ def strict_tool(answer: Any) -> str:
         answer.definition.get("strict") is True,
         'Keep "strict": True, beside the name and outside the schema.',
     )
-    _accepted(answer.definition)
-    schema, toolbox = answer.definition["input_schema"], Toolbox([answer])
+    schema = _accepted(answer.definition)
+    toolbox = Toolbox([replace(answer, definition=answer.definition | {"input_schema": schema})])
 
     def result(limit: int) -> Json:
         return toolbox.dispatch([{"id": "call", "name": answer.name, "input": TOP_TEAMS | {"limit": limit}}])[
