@@ -6,7 +6,7 @@ from toolcourse.lessons.kit.explorer import Explorer, explore
 from toolcourse.views.markup import View, stack, table
 
 ROUND_PRICE = 5  # dollars a million tokens, as in the lesson's own sum
-CACHING: dict[str, Cache | None] = {"No cache": None, "Five-minute cache": "5m", "An hour's cache": "1h"}
+CACHING: dict[str, Cache | None] = {"Five-minute cache": "5m", "No cache": None, "An hour's cache": "1h"}
 PRICED: dict[str, str | float] = {f"${ROUND_PRICE:.2f} a million, as above": ROUND_PRICE} | {
     f"${price.input:.2f} a million, {name}": name for name, price in PRICES.items()
 }
