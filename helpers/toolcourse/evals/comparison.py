@@ -76,11 +76,6 @@ class Comparison:
         return before, after
 
     @property
-    def hit_rates(self) -> tuple[float, float]:
-        before, after = self.rates
-        return before.value, after.value
-
-    @property
     def fixed(self) -> list[int]:
         return [index for index, change in self.changes.items() if change > 0]
 

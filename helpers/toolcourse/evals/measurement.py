@@ -162,7 +162,7 @@ class Measurement(Report):
         counts = ", ".join(
             f"{count} {name.replace('_', ' ')}" for name, count in self.outcomes.items() if count
         )
-        return f"{self.headline} Calls: {counts}. {self.source}. {self.warning}".strip()
+        return f"{self.headline} Tries: {counts}. {self.source}. {self.warning}".strip()
 
 
 def _row_json(row: Attempt) -> Json:

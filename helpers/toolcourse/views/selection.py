@@ -64,7 +64,7 @@ def flipped(comparison: Comparison) -> View:
 
 def summary(measurement: Measurement) -> Markup:
     counts = (fill("{} {}", count, chip(name)) for name, count in measurement.outcomes.items() if count)
-    return fill("<p>Hit rate: {}</p><p>Calls: {}</p>", measurement.rate, Markup(" &nbsp; ").join(counts))
+    return fill("<p>Hit rate: {}</p><p>Tries: {}</p>", measurement.rate, Markup(" &nbsp; ").join(counts))
 
 
 def reports_compared(*reports: Report) -> View:
