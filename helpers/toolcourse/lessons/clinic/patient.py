@@ -10,7 +10,7 @@ from toolcourse.worlds.support import Support
 
 
 def worst_answer(visits: Report) -> Audited:
-    """Best of all for a bug report is an unsupported answer after a wrong call."""
+    """An unsupported answer after a wrong call, or the nearest thing to one."""
     answers = list(audited(visits))
     return max(
         answers, key=lambda item: (bool(item.transcript.calls), not _read_the_order(item), bool(item.spans))
@@ -24,13 +24,14 @@ def _read_the_order(item: Audited) -> bool:
 def examined(item: Audited, shop: Support) -> View:
     """The conversation, the order's real state, and a sentence on what the answer rests on."""
     order = shop.lookup_order(re.findall(r"ORD-\d+", item.transcript.question)[0])
-    truth = f"{order['order_id']} is {order['status']}. Its carrier is {order.get('carrier', 'not yet set')}."
+    carrier = f"was given to {order['carrier']}" if order.get("carrier") else "has no carrier"
+    truth = f"{order['order_id']} is {order['status']}, and {carrier}."
     if _read_the_order(item):
         finding = "The agent read the order before it answered."
     elif item.spans:
         finding = (
             "Do not trust this answer. The agent never read the order, so it had no grounds for the marked "
-            "words. A wrong choice of tool has become a made-up answer, with no error anywhere."
+            "words. A wrong choice of tool has become a made-up answer, and the customer cannot tell."
         )
     else:
         finding = (
