@@ -218,7 +218,7 @@ def test_no_invented_figure_survives_a_failure(number, wording):
     assert marked(QUESTION, [TIMEOUT], wording.format(number), True) == [str(number)]
 
 
-@pytest.mark.parametrize(("name", "floor"), [("tuning", 0.97), ("overtime", 0.95)])
+@pytest.mark.parametrize(("name", "floor"), [("tuning", 0.97), ("overtime", 0.95), ("heldout", 0.8)])
 def test_agreement_with_model_labelled_answers(name, floor):
     lines = (Path(__file__).parent / "data" / f"audit_{name}.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines]
