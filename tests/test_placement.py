@@ -23,7 +23,13 @@ def run_cells(api, replies, *markers):
     """Run the one code cell that holds each marker. Returns their names, and the claims that they made."""
     script, claims = iter(replies), []
     api.reply = lambda body: next(script)
-    names = {"tc": tc, "placement": placement, "model": connect("claude"), "served": True, "keep": claims.append}
+    names = {
+        "tc": tc,
+        "placement": placement,
+        "model": connect("claude"),
+        "served": True,
+        "keep": claims.append,
+    }
     sources = ["".join(cell["source"]) for cell in CELLS if cell["cell_type"] == "code"]
     for marker in markers:
         (source,) = [source for source in sources if marker in source]
@@ -55,7 +61,9 @@ def test_memory_calls_are_run_here_and_cannot_write(api):
         call("memory", command="create", path="/memories/new.txt", file_text="x"),
         call("memory", command="view", path="/memories/../secret"),
     ]
-    names, _ = run_cells(api, [message(*calls), message(text("Warehouse."))], "MEMORY = ", "notes, reminder = ")
+    names, _ = run_cells(
+        api, [message(*calls), message(text("Warehouse."))], "MEMORY = ", "notes, reminder = "
+    )
     results = api.requests[1]["messages"][-1]["content"]
     assert [result.get("is_error", False) for result in results] == [False, True, True]
     assert [results[0]["content"]] == list(names["NOTES"].values())
