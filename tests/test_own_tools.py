@@ -20,11 +20,10 @@ TOOLS = [tool("bed"), tool("seed")]
 
 
 def gardener(body, numbers=count()):  # noqa: B008
-    """Drafts requests about the tool that a prompt names first, and calls the tool that a request names."""
+    """Drafts requests about the job that a prompt names, and calls the tool that a request names."""
     words = asked(body)
     if "tools" not in body:
-        about = min(("bed", "seed"), key=lambda name: (words + name).index(name))
-        about = "thing" if "none of those" in words else about
+        about = words.partition("The job: ")[2].partition(".")[0] or "thing"
         return message(text("\n".join(f"{n}. Tell me of {about} {next(numbers)}" for n in (1, 2, 3))))
     named = [each["name"] for each in body["tools"] if each["name"] in words]
     return message(call(named[0]) if named and len(body["messages"]) == 1 else text("I could not look."))
