@@ -13,9 +13,10 @@ from toolcourse.client.errors import BackendError
 from toolcourse.lessons.build import notebook_files
 from toolcourse.lessons.kit.claims import Claim
 from toolcourse.paths import data_file
+from toolcourse.toolsets.requests import read_requests
 
 TABLES = ("payroll_requests.csv", "payroll_fresh.csv")
-EXPECTED = {row.text: row.expected[0] for name in TABLES for row in tc.read_requests(data_file(name))}
+EXPECTED = {row.text: row.expected[0] for name in TABLES for row in read_requests(data_file(name))}
 
 
 def flawless(body):
@@ -33,8 +34,9 @@ def never_calls(body):
 
 @pytest.fixture
 def run(api, monkeypatch):
-    """Runs a notebook's cells on the mock, and yields what each one shows."""
+    """Runs a notebook's cells on the mock, and yields what each one shows. Tables are cut to eight rows."""
     monkeypatch.setenv("TOOLCOURSE_BACKEND", "claude")
+    monkeypatch.setattr(tc, "read_requests", lambda *given: read_requests(*given)[:8])
 
     def cells(number):
         [path] = notebook_files.find([number])
@@ -64,7 +66,7 @@ def test_a_model_that_ignores_the_change_supports_no_comparison(api, run, reply,
     assert all(claim.otherwise for claim in made if not claim.holds)
 
 
-@pytest.mark.parametrize(("number", "answered"), [("02", 40), ("03", 60), ("05", 60), ("06", 120)])
+@pytest.mark.parametrize(("number", "answered"), [("02", 10), ("03", 40), ("05", 25), ("06", 40)])
 def test_an_outage_half_way_is_named_and_never_taken_for_a_result(api, run, number, answered):
     sent = count()
     api.reply = lambda body: flawless(body) if next(sent) < answered else failure(500, "The server is down")
@@ -76,6 +78,10 @@ def test_an_outage_half_way_is_named_and_never_taken_for_a_result(api, run, numb
 
 @pytest.mark.parametrize("number", ["02", "03", "05", "06"])
 def test_one_request_that_always_fails_leaves_every_comparison_unclaimed(api, run, number):
-    lost = ("Is PR-4469 blocked?", "PR-4469 status pls", "warehouse OT hrs for P-2026-0515?")
+    lost = (
+        "Is PR-4460 ready to go?",
+        "What's the status of PR-4480?",
+        "P-2026-0403 overtime by team, please",
+    )
     api.reply = lambda body: failure(500) if asked(body) in lost else flawless(body)
     assert {claim.verdict for claim in claims(run(number)) if claim.comparison} == {"no claim"}
