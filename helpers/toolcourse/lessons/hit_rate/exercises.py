@@ -62,7 +62,7 @@ REPLIES = {
     """,
 )
 def outcome(answer: Any) -> str:
-    reasons: dict[type[Exception], str] = {
+    reasons: dict[type[BaseException], str] = {
         AttributeError: "reply.content is a list of blocks, and only those of type tool_use have a name.",
         IndexError: "A reply may hold no call, or nothing at all. Pick blocks by type, not by position.",
     }
