@@ -64,7 +64,10 @@ def onnxruntime(weight: torch.Tensor) -> Layer:
     make, array = onnx.helper, onnx.numpy_helper.from_array
     node = make.make_node("DynamicQuantizeMatMul", ["x", "w", "s"], ["y"], domain="com.microsoft")
     ends = [[make.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)] for name in "xy"]
-    stored = [array(whole(weight).T.contiguous().numpy(), "w"), array(torch.full([OUTPUTS], STEP).numpy(), "s")]
+    stored = [
+        array(whole(weight).T.contiguous().numpy(), "w"),
+        array(torch.full([OUTPUTS], STEP).numpy(), "s"),
+    ]
     sets = [make.make_opsetid("", 17), make.make_opsetid("com.microsoft", 1)]
     model = make.make_model(make.make_graph([node], "layer", *ends, stored), opset_imports=sets, ir_version=9)
     options = library.SessionOptions()

@@ -54,7 +54,11 @@ def test_the_starting_file_passes_only_what_the_api_asks():
         ('if loan["renewals"]:', "if False:", "second, identical renew"),
         ("MOST_BOOKS = 5", "MOST_BOOKS = 50", "the most is 1,500"),
         ('"name", "status")', '"name", "pin")', "member's pin"),
-        ("{who.casefold().strip() for who in approve(name, arguments)}", "approve(name, arguments)", "Ana and Ana"),
+        (
+            "{who.casefold().strip() for who in approve(name, arguments)}",
+            "approve(name, arguments)",
+            "Ana and Ana",
+        ),
         ("range(max_turns - 1)", "range(99)", "never stops"),
     ],
 )
@@ -102,7 +106,9 @@ def test_recording_under_another_models_name_is_refused_and_keeps_the_old_casset
 @pytest.mark.install
 def test_the_worked_test_needs_only_anthropic_pytest_and_vcrpy(folder, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    python = shutil.which("python", path=tmp_path / "venv" / ("Scripts" if sys.platform == "win32" else "bin"))
+    python = shutil.which(
+        "python", path=tmp_path / "venv" / ("Scripts" if sys.platform == "win32" else "bin")
+    )
     subprocess.run([python, "-m", "pip", "install", "--quiet", "anthropic", "pytest", "vcrpy"], check=True)
     assert subprocess.run([python, "-B", "-m", "pytest"], cwd=folder).returncode == 0
     edit(folder / WORKED.name, "Renews a book", "Extends a book")

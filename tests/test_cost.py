@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -106,9 +105,3 @@ def test_the_bill_has_the_usage_that_the_real_api_reported():
     prefix_only = [usage | {"input_tokens": 0, "output_tokens": 0} for usage in real]
     assert ours.dollars == pytest.approx(sum(map(ours.price.of, prefix_only)))
     assert ours.usage[0]["cache_creation"].items() <= real[0]["cache_creation"].items()
-
-
-def test_the_examples_in_the_docs_run(api):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/cost.md").read_text(encoding="utf-8"), re.S)
-    assert len(examples) == 3
-    exec("\n".join(examples), {})

@@ -283,11 +283,3 @@ def test_the_search_says_which_words_it_could_not_use(typed, words):
 def test_the_task_lists_every_request_that_the_check_tries():
     task = "".join(source for kind, source in cells("11") if kind == "markdown")
     assert all(request in task for request in [*scale.FOR_BALANCE, *scale.FOR_OTHERS])
-
-
-def test_the_examples_in_the_manual_on_tool_sets_run():
-    examples = re.findall(
-        r"```python\n(.*?)```", (NOTEBOOKS.parent / "docs/tool-sets.md").read_text("utf-8"), re.S
-    )
-    assert examples
-    exec("\n".join(examples), {})

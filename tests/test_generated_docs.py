@@ -52,7 +52,7 @@ def names():
     return "".join(lines)
 
 
-PAGES = {"commands.md": commands, "api.md": names}
+PAGES = {"commands.md": commands, "library.md": names}
 
 
 def current(page):

@@ -25,4 +25,4 @@ def test_a_layer_imports_only_those_beneath_it(layer):
 @pytest.mark.parametrize("name", toolcourse.__all__)
 def test_a_public_name_resolves_and_is_documented(name):
     assert getattr(toolcourse, name) is not None
-    assert f"`{name}" in (PACKAGE.parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+    assert f"`{name}" in (PACKAGE.parents[1] / "docs" / "library.md").read_text(encoding="utf-8")

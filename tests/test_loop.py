@@ -1,8 +1,6 @@
 """The loop, through the real SDK, against scripted replies from a loopback mock."""
 
 import json
-import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +8,7 @@ from anthropic.types import Message
 from hypothesis import given
 from hypothesis import strategies as st
 
+from manual import run_library_examples
 from mock_api import call, message, text
 from toolcourse.base import CourseError, InputError, Source
 from toolcourse.client.model import connect
@@ -250,9 +249,7 @@ def test_whatever_the_replies_the_loop_ends_and_its_messages_can_be_sent(script,
 
 
 def test_the_manual_s_examples_run(scripted, capsys):
-    manual = (Path(__file__).parents[1] / "docs/harness.md").read_text(encoding="utf-8")
     scripted(message(call("stock_count", item="kettle")), message(text("Twelve.")))
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
+    names = run_library_examples("The harness")
     assert '"units": 12' in names["transcript"].results[0]["content"]
     assert capsys.readouterr().out.endswith("Twelve.\n")

@@ -59,7 +59,7 @@ def test_verify_passes_on_the_whole_course(capsys):
     tested = [claim for claim in claims if claim["p_value"] is not None]
     held = [claim for claim in tested if claim["holds"]]
     assert all(claim["p_value"] < 0.05 for claim in held)
-    assert f"{len(held)} of its {len(tested)} comparisons" in (ROOT / "README.md").read_text(encoding="utf-8")
+    assert f"{len(held)} of the {len(tested)} claims" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def anchors(page):

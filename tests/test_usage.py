@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,10 +69,3 @@ def test_every_call_is_counted_once(offered, log):
 def test_bad_input_is_explained(make, words):
     with pytest.raises(InputError, match=words):
         make()
-
-
-def test_the_documented_example_runs():
-    page = (Path(__file__).parents[1] / "docs/usage.md").read_text(encoding="utf-8")
-    namespace = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], namespace)
-    assert len(namespace["usage"].calls) == 10

@@ -1,4 +1,4 @@
-"""A notebook course on designing tools for language models. docs/api.md lists the public names."""
+"""A notebook course on designing tools for language models. docs/library.md lists the public names."""
 
 import lazy_loader
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from anthropic import Anthropic
 from anthropic.types import Message
+
 from library import Library
 
 Json = dict[str, Any]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import anthropic
 import vcr
+
 import worked_agent as agent
 from library import Library
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from anthropic import Anthropic
 from anthropic.types import Message, ToolUseBlock
+
 from library import Library, NotFound, Unavailable
 
 Json = dict[str, Any]

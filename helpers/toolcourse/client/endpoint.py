@@ -37,7 +37,9 @@ def ensure(source: str, name: str) -> Json:
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     precision = os.environ.get("TOOLCOURSE_PRECISION", "")
     if precision not in ("", "int8", "float32", "bfloat16", "float16"):
-        raise CourseError(f"TOOLCOURSE_PRECISION must be int8, float32, bfloat16 or float16, not {precision!r}.")
+        raise CourseError(
+            f"TOOLCOURSE_PRECISION must be int8, float32, bfloat16 or float16, not {precision!r}."
+        )
     port_file = folder / f"{hashlib.sha256((source + precision).encode()).hexdigest()[:12]}.json"
     with FileLock(port_file.with_suffix(".starting")):
         if not (port_file.exists() and _is_running(port_file)):
