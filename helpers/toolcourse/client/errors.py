@@ -38,7 +38,7 @@ class CapReached(BackendError):
 class RequestFailed(BackendError):
     """One request got no answer, even after retries. Others may still succeed."""
 
-    step = "retry"
+    step: Step = "retry"
 
 
 class RequestRejected(RequestFailed):

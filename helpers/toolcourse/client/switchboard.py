@@ -47,7 +47,7 @@ class Switchboard:
         """The folder first replayed, or last recorded into, or the user's own; the last model first."""
         first = self._first.cassettes if self._first.backend == "replay" else None
         places = [cassettes] if cassettes else [first, last and last.settings.cassettes, own_cassettes()]
-        names = [model] if model else [last and last.model, None]
+        names = [model] if model else [last.model if last else None, None]
         *likely, last_hope = [(name, place) for place in places if place for name in names]
         for name, place in likely:
             with suppress(NotRecorded):

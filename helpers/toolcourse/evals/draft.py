@@ -38,7 +38,7 @@ class _Brief(NamedTuple):
 
     kind: str
     tool: Json | None
-    count: int
+    wanted: int
     prompt: str
 
 
@@ -159,7 +159,7 @@ def _usable(briefs: list[_Brief], replies: list[Attempt]) -> tuple[list[Request]
     kept: dict[str, Request] = {}
     dropped: Counter[str] = Counter()
     for brief, reply in zip(briefs, replies, strict=True):
-        full = len(kept) + brief.count
+        full = len(kept) + brief.wanted
         dropped.update(["the reply was cut off or refused"] * bool(reply.error))
         lines = [] if reply.error else _lines(reply.said)
         for line in sorted(lines, key=lambda line: _kind(line, brief) != brief.kind):
@@ -226,7 +226,7 @@ def _with_arguments(
 
 def _stated(given: Json, schema: Json, words_given: str) -> Json:
     """The valid arguments that the model was told. One that it chose is a guess, and unfair to expect."""
-    loose = schema | {"required": []}
+    loose: Json = schema | {"required": []}
     return {
         name: value
         for name, value in given.items()

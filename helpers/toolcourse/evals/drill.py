@@ -117,7 +117,7 @@ class Drill:
             for item, ruling in ruled
         ]
         found = {"unsupported": answers.unsupported.to_json(), "verdicts": answers.verdicts, "rows": rows}
-        disagreements = sum(row.get("disagrees", False) for row in rows)
+        disagreements = sum(ruling.disagrees(item.verdict) for item, ruling in ruled if ruling)
         return vars(failure) | found | ({"disagreements": disagreements} if self.rulings else {})
 
     def __repr__(self) -> str:

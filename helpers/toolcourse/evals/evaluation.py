@@ -141,4 +141,5 @@ def _toolbox(tools: Tools | None, request: Request, world: Any) -> Dispatches:
         return Canned(list(offer), request.results if isinstance(request, Task) else {})
     # A world that is thrown away has nobody to ask, and nothing to protect. Other tools keep their bands.
     own = world is not None and offer is not tools
-    return Toolbox(replace(t, band=Band.AUTOMATIC) if own and isinstance(t, Tool) else t for t in offer)
+    listed = cast(Sequence[Tool], offer)  # Toolbox refuses anything else
+    return Toolbox(replace(t, band=Band.AUTOMATIC) if own and isinstance(t, Tool) else t for t in listed)

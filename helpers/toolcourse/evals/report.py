@@ -43,7 +43,7 @@ class Incomplete(Source):
 
 def source_with(source: Source, errors: Iterable[Attempt]) -> Source:
     listed = tuple(errors)
-    return Incomplete(**vars(source) | {"errors": listed}) if listed else source
+    return Incomplete(source.model, source.backend, errors=listed) if listed else source
 
 
 def errors_of(source: Source) -> tuple[Attempt, ...]:

@@ -87,7 +87,7 @@ def paired_p(changes: Iterable[float]) -> float:
 
     It tests the mean that is reported, and is McNemar's exact test when all the changes are of one size.
     """
-    exact = [size for change in changes if change and (size := Fraction(change).limit_denominator(10_000))]
+    exact = [part for change in changes if change and (part := Fraction(change).limit_denominator(10_000))]
     unit = Fraction(math.gcd(*(c.numerator for c in exact)), math.lcm(*(c.denominator for c in exact)))
     unit = max(unit, max(map(abs, exact), default=unit) / FINEST)
     steps = [round(change / unit) for change in exact]

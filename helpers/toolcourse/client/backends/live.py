@@ -34,7 +34,7 @@ class Live:
 
     @property
     def spending(self) -> Spending | None:
-        return self.budget and self.budget.spending
+        return self.budget.spending if self.budget else None
 
     def check(self) -> None:
         self.server.check()

@@ -183,8 +183,8 @@ class Batches:
         return spent, failures
 
     def _failure(self, result: Json) -> RequestFailed:
-        error = result.get("error") or {}
-        error = error.get("error", error)
+        outer = result.get("error") or {}
+        error = outer.get("error") or outer
         if error.get("type") == "invalid_request_error":
             reason = explain(httpx2.Response(400, json={"error": error}), self._server)
             return RequestRejected(reason.cause, reason.remedy)

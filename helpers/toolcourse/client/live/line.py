@@ -91,9 +91,15 @@ class Line:
             if hold:
                 _paid_for.add(flight)
                 flight.add_done_callback(_paid_for.discard)
+
+            def has_landed(seconds: float) -> bool:
+                if not (landed := bool(wait([flight], seconds).done)):
+                    listen()
+                return landed
+
             try:
                 in_background(lambda: self._exchange(question, request, recording, hold), flight)
-                wait_until(lambda seconds: wait([flight], seconds).done or listen())
+                wait_until(has_landed)
             finally:
                 if hold:
                     hold.close(sent=True)
