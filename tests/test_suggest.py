@@ -149,5 +149,5 @@ def test_each_tool_is_split_evenly_and_a_repeat_never_crosses(expected, data):
 def test_the_bike_example_replays(capsys):
     files = data_file("bikes_mcp.yaml"), data_file("bikes_requests.csv")
     status, found = run_json(capsys, "suggest", *files, "--both-orders")
-    assert (status, found["backend"], len(found["held_out"])) == (0, "replay", 8)
+    assert (status, found["backend"], len(found["held_out"])) == (0, "replay", 20)
     assert found["rewrites"]

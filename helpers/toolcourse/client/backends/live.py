@@ -86,6 +86,7 @@ class _Asking:
             try:
                 return self._recording.reuse(question) or self._ask(question, request)
             except RequestFailed as failure:
+                failure.resumable = True
                 self._recording.run.fail(question.key, failure.cause)
                 self._live.audience.tell(Failed(failure))
                 raise
