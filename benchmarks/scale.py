@@ -24,8 +24,7 @@ replies = import_module("mock_api")
 SIZES = {  # tools, and requests, tasks or calls
     "small": (3, 10),
     "usual": (10, 50),
-    "tenfold-requests": (10, 500),
-    "tenfold-tools": (100, 50),
+    "tenfold": (10, 500),
     "large": (500, 20),
 }
 # Linux counts a parent's memory in its child's peak, so a small process stands between.
