@@ -1,5 +1,7 @@
 """The kit in a browser, on small notebooks: predictions, keys, fonts, and coming back."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -33,18 +35,20 @@ def guesses(lab, name):
 
 def test_a_result_waits_for_its_prediction_follows_a_change_and_outlives_the_server(lab):
     guess, first = guesses(lab, "veil").widget("Which?"), lab.output("first secret")
-    prose = lab.notebook.locator(".jp-MarkdownOutput p")
+    prose, code = lab.notebook.locator(".jp-MarkdownOutput p"), lab.notebook.locator(".jp-Editor").nth(2)
     expect(lab.output("A failure is never hidden")).to_be_visible()
     expect(guess).to_be_in_viewport()
     expect(first).to_contain_text("The result: Middle.")
     expect(first).to_be_hidden()
-    expect(prose).not_to_have_css("filter", "none")
+    for words in (prose, code):
+        expect(words).to_have_css("filter", re.compile("blur"))
     for choice in ("Left", "Right"):
         guess.get_by_label(choice).check()
         click(guess, "Lock it in")
         expect(first).to_contain_text(f"You predicted: {choice}.")
     expect(first).to_be_visible()
-    expect(prose).to_have_css("filter", "none")
+    for words in (prose, code):
+        expect(words).to_have_css("filter", "none")
     expect(lab.output("second secret")).to_be_hidden()
     assert (lab.folder / progress.OWN / "prediction-veil.json").exists()
 

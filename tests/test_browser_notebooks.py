@@ -80,6 +80,9 @@ def test_a_notebook_runs_unspoiled_and_needs_no_mouse(lab, name):
     expect(notebook.locator(".tc-lab").first).to_be_visible()
     unanswered = notebook.get_by_text("No prediction was locked in.")
     expect(unanswered.filter(visible=True)).to_have_count(0)
+    expect(notebook.locator(".jp-Cell:has(.tc-veil) ~ .jp-Cell .jp-OutputArea-child:visible")).to_have_count(
+        0
+    )
 
     # Each prediction is locked in on the way, which uncovers the next widget.
     for widget in notebook.locator(".tc-lab").all():

@@ -19,7 +19,8 @@ _shown: list[tuple[Any, View]] = []  # each output that holds a slot: IPython's 
 def slot(name: str, draw: Callable[[], object]) -> View:
     """`draw()`, now and after each `refresh`."""
     _drawers[quote(name)] = draw
-    if shell := get_ipython():  # type: ignore[no-untyped-call]
+    shell: Any = get_ipython()
+    if shell:
         shell.display_formatter.ipython_display_formatter.for_type(View, _display)
     return View(_drawn(quote(name)))
 
