@@ -13,7 +13,7 @@ def calls_in(reply):
 
 
 def recorded_first_turns(prompts, each, calls_only=False):
-    """(request, calls made), chosen by hash: `each` requests for each of several tool sets and system prompts."""
+    """(request, calls made), chosen by hash: `each` requests under each of `prompts` different prompts."""
     [shipped], groups = find(None, None), defaultdict(dict)
     for question, answer in map(cassettes.read, shipped.files()):
         body = {name: value for name, value in question.body.items() if name != "model"}
