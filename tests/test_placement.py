@@ -101,7 +101,7 @@ def test_nothing_that_anthropic_runs_reaches_a_private_host(tool):
 
 def test_the_quick_reference_agrees_with_the_notebook():
     page = (ROOT / "docs/quick-reference.md").read_text(encoding="utf-8")
-    section = page.partition("## Which tools run where")[2]
+    section = page.partition("## Which tools run where")[2].partition("\n## ")[0]
     rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| ")][1:]
     assert placement.AS_OF in section
     assert {name.lower(): facts for names, *facts in rows for name in names.split(", ")} == {

@@ -45,7 +45,7 @@ def run_test(file: str | Path, variables: Mapping[str, str] = {}) -> Outcome:
         raise InputError(f"There is no test file {file}.")
     own = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "PYTEST_", "RECORD"))}
     done = subprocess.run(
-        [sys.executable, "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", path.name],
+        [sys.executable, "-B", "-m", "pytest", "-q", "--tb=native", "-p", "no:cacheprovider", path.name],
         cwd=path.parent,
         env={**own, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "NO_PROXY": "127.0.0.1", **variables},
         stdout=subprocess.PIPE,

@@ -28,7 +28,7 @@ ENDINGS: list[tuple[str, list[Callable[[Shop], object]], bool]] = [
 @checked(
     hints=[
         'shop.get_order(order_id)["total"] is the sum that should have been paid back.',
-        "Compare the whole of shop.refunds with the one entry that it should have. Then look at shop.cancelled.",
+        "Compare all of shop.refunds with the one entry that it should have. Then look at shop.cancelled.",
     ],
     solution="""
         def only_refunded(shop, order_id):
