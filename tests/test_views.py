@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from toolcourse.base import InputError, Source
 from toolcourse.evals.answers import Answers, Audited
+from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.audit import Audit, Span
 from toolcourse.evals.comparison import Comparison
-from toolcourse.evals.measurement import Measurement, Row
+from toolcourse.evals.measurement import Measurement
 from toolcourse.evals.stats import Rate
 from toolcourse.harness.transcript import Transcript
 from toolcourse.toolsets.requests import Request
@@ -75,11 +76,11 @@ def shown(value):
 def result(words, hit=False):
     request = Request(words, (words,), {"kind": words, f"k{words}": "tag"})
     rows = (
-        Row(request, 0, calls=({"name": words if hit else "other", "input": {}},)),
-        Row(request, 0, swapped=True, said=words),
-        Row(request, 0, trial=1, error=words),
+        Attempt(request, 0, calls=({"name": words if hit else "other", "input": {}},)),
+        Attempt(request, 0, swapped=True, said=words),
+        Attempt(request, 0, trial=1, error=words),
     )
-    return Measurement(({"name": words, "description": words},), rows, Source(words, "replay"))
+    return Measurement.of(({"name": words, "description": words},), rows, Source(words, "replay"))
 
 
 def change(words):
@@ -104,7 +105,9 @@ def audited(words, stop="end_turn"):
 
 
 def answers(words, label=None):
-    return Answers(label or words, (audited(words),), SOURCE)
+    found = audited(words)
+    row = Attempt(Request(words, ()), 0, score=1, transcript=found.transcript)
+    return Answers((row,), SOURCE, label=label or words, audits={(0, False, 0): found})
 
 
 VIEWS = {
@@ -196,8 +199,10 @@ def test_a_table_keeps_zeros_and_ragged_rows():
 def test_replies_are_compared_only_on_one_model_and_the_same_questions():
     one = answers("Why?", "first")
     with pytest.raises(InputError, match="different models"):
-        transcripts.replies_compared(one, replace(one, label="second", source=Source("another", "replay")))
-    for other in (answers("How?", "second"), replace(one, label="second", items=())):
+        transcripts.replies_compared(
+            one, replace(one, label="second", answered_by=Source("another", "replay"))
+        )
+    for other in (answers("How?", "second"), replace(one, label="second", rows=())):
         with pytest.raises(InputError, match="same questions"):
             transcripts.replies_compared(one, other)
     with pytest.raises(InputError, match="label"):
@@ -210,10 +215,10 @@ def test_replies_are_compared_only_on_one_model_and_the_same_questions():
 def ring(labels, step):
     """A request for each tool, answered with the tool `step` places on."""
     rows = (
-        Row(Request(name, (name,)), n, calls=({"name": labels[(n + step) % len(labels)], "input": {}},))
+        Attempt(Request(name, (name,)), n, calls=({"name": labels[(n + step) % len(labels)], "input": {}},))
         for n, name in enumerate(labels)
     )
-    return Measurement(tuple({"name": name} for name in labels), tuple(rows), SOURCE)
+    return Measurement.of(tuple({"name": name} for name in labels), tuple(rows), SOURCE)
 
 
 PLOTS = {
@@ -264,7 +269,7 @@ def test_a_plot_that_leaves_rows_out_says_so(name):
 def test_a_long_comparison_draws_the_broken_requests_first(monkeypatch):
     monkeypatch.setattr("toolcourse.views.plots.figure.Canvas.finish", lambda drawn, _: drawn.axes)
     before = ring([f"tool_{n}" for n in range(500)], 0)
-    after = replace(before, rows=(*before.rows[:-1], replace(before.rows[-1], calls=())))
+    after = replace(before, rows=(*before.rows[:-1], replace(before.rows[-1], calls=(), score=0)))
     axes = plots.before_and_after(Comparison(before, after))
     assert "tool_499" in [label.get_text() for label in axes.get_yticklabels()]
 
