@@ -174,7 +174,10 @@ def test_the_server_that_start_opens(course, api, tmp_path, monkeypatch):
         assert [output.data for output in outputs] == [{"text/html": "Stand-in"}, theirs]
 
         assert server.post("/api/kernels", json={"name": "python3"}).status_code == 201
-        [kernel] = (p for p in psutil.Process(server.pid).children() if "ipykernel_launcher" in p.cmdline())
+        running = psutil.process_iter(["ppid", "cmdline"], ad_value=())  # which bears with one that has ended
+        [kernel] = (
+            p for p in running if p.info["ppid"] == server.pid and "ipykernel_launcher" in p.info["cmdline"]
+        )
         assert kernel.cmdline()[0] == psutil.Process(server.pid).cmdline()[0]
         passed = [
             kernel.environ()[f"TOOLCOURSE_{name}"] for name in ("BACKEND", "MAX_COST", "CASSETTES", "OWNER")
