@@ -114,11 +114,14 @@ def table(features: Iterable[str], rows: Iterable[list[int]]) -> dict[str, list[
     return {feature: row for feature, row in zip(features, rows, strict=True) if max(map(abs, row)) > 3}
 
 
+def train() -> Model:
+    """On every set but the held-out one."""
+    sets = (read_answers(DATA / f"audit_{name}.jsonl", weight) for name, weight in SETS.items())
+    return fit(read_sentences(), [answer for answers in sets for answer in answers])
+
+
 if __name__ == "__main__":
-    labelled = [
-        a for name, weight in SETS.items() for a in read_answers(DATA / f"audit_{name}.jsonl", weight)
-    ]
-    model = fit(read_sentences(), labelled)
+    model = train()
     text = json.dumps(vars(model), separators=(",", ":"))
     WEIGHTS.write_text(text.replace('],"', '],\n"') + "\n", encoding="utf-8")
     print(f"{len(model.wording)} features of wording and {len(model.checks)} of checks")
