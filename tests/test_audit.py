@@ -230,7 +230,7 @@ def test_the_shipped_weights_are_what_the_script_fits():
         assert max(abs(a - b) for pair in pairs for a, b in pair) <= 10, "Run benchmarks/audit_train.py."
 
 
-@pytest.mark.parametrize(("name", "floor"), [("overtime", 0.95), ("heldout", 0.8)])
+@pytest.mark.parametrize(("name", "floor"), [("overtime", 0.95), ("heldout", 0.85)])
 def test_agreement_with_model_labelled_answers(name, floor):
     lines = (Path(__file__).parent / "data" / f"audit_{name}.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines]

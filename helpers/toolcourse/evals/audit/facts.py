@@ -88,7 +88,7 @@ class Facts:
         for figure in numbers:
             rough, percent = figure.start in hedged, text.startswith(("%", " %", " per"), figure.end)
             pools = [self.returned, *[self.totals] * (not percent), *[self.means] * bool(around & sums.MEAN)]
-            pools += [self.orders] * (not percent)
+            pools += [self.orders] if self.given and not percent else []
             if self.returned.back(figure, rough):
                 if len(numbers) <= 2 and self._misplaced(figure, text, subjects, rough):
                     yield figure, "this figure belongs to something else"
