@@ -388,3 +388,9 @@ def test_terse_english_and_foreign_names_are_judged(answer):
 def test_a_run_of_numbers_is_not_searched_for_arithmetic(monkeypatch):
     monkeypatch.setattr(numbers, "worked_out", lambda *_: pytest.fail("This is what made it slow."))
     assert len(marked(QUESTION, [result(TEAMS)], "In total " + "901 " * 90)) == 90
+
+
+def test_an_unsupported_answer_has_its_invented_ids_marked_but_not_its_advice():
+    error = result("No customer 'ORD-7'. That is an order id: lookup_order returns its customer id.", True)
+    answer = "The order id ORD-7 corresponds to the customer CUS-12. It went by UPS. Try again in 5 minutes."
+    assert marked("Who has ORD-7?", [error], answer) == ["CUS-12", "It went by UPS."]

@@ -93,8 +93,11 @@ class Reading:
 
     def faults(self, model: Model) -> Iterator[tuple[int, int, str]]:
         """In order: in each clause at fault, its unbacked figures or, failing those, the whole clause."""
-        for clause, worded, checks, wrong, conflict in self.checked:
-            if role := model.fault(worded, checks):
+        roles = [model.fault(one.wording, one.checks) for one in self.checked]
+        unsupported = any(roles)
+        for (clause, _, checks, wrong, conflict), role in zip(self.checked, roles, strict=True):
+            # An answer that is already at fault gets no benefit of the doubt for its ids.
+            if role or (unsupported and any(figure.kind == "id" for figure, _ in wrong)):
                 yield from ((clause.start + f.start, clause.start + f.end, why) for f, why in wrong)
                 if not wrong:
                     yield *clause.bounds, conflict or self._reason(role, checks)
