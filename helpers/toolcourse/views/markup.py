@@ -17,7 +17,7 @@ STYLE = Markup(
     "<style>.tc{line-height:1.45;font-size:var(--jp-content-font-size1,14px);max-width:70em;overflow-wrap:break-word}"
     ".tc.tc p{margin:.3em 0}.tc.tc h4{margin:.6em 0 .3em;font-size:1.05em}"
     ".tc.tc table{border-collapse:collapse;margin:.4em 0;font-size:.93em;table-layout:auto}"
-    ".tc.tc td,.tc.tc th{text-align:left;vertical-align:top;padding:4px 10px;max-width:none;"
+    ".tc.tc td,.tc.tc th{text-align:left;vertical-align:top;padding:4px 10px;max-width:45em;"
     "border-bottom:1px solid #8884}.tc.tc tbody tr{background:none}"
     ".tc.tc code,.tc.tc pre{background:#8882;color:inherit;font-size:.9em;white-space:pre-wrap}"
     ".tc.tc pre{margin:.3em 0;padding:6px 10px;overflow-wrap:anywhere;word-break:normal}"
