@@ -236,7 +236,9 @@ def test_copies_of_a_request_add_no_evidence():
 
 def test_many_small_gains_do_not_make_a_fall_look_significant():
     change = tc.Comparison(scored(*[0.9] * 16, *[1] * 4), scored(*[1] * 16, *[0] * 4))
-    assert change.summary.startswith("92% → 80% on 20 requests: 16 fixed, 4 broken, by 1.6 and 4 in all")
+    assert change.summary.startswith(
+        "92% → 80% on 20 requests: 16 fixed, 4 broken, worth 1.6 and 4 whole requests"
+    )
     assert (change.p_value > 0.2, change.verdict) == (True, "not shown")
 
 

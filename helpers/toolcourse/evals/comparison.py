@@ -124,12 +124,11 @@ class Comparison:
         if not self.changes:
             return "No request was scored on both sides, so there is nothing to compare."
         before, after = self.rates
-        # Where some requests moved further than others, bare counts could point against the rates.
-        if len({round(abs(change), 9) for change in self.changes.values()} - {0}) > 1:
-            gained, lost = (sum(abs(self.changes[n]) for n in side) for side in (self.fixed, self.broken))
-            sizes, test = f", by {gained:,.3g} and {lost:,.3g} in all", "paired permutation test"
-        else:
-            sizes, test = "", "exact McNemar"
+        moves = {round(abs(change), 9) for change in self.changes.values()} - {0}
+        test = "paired permutation test" if len(moves) > 1 else "exact McNemar"
+        # Where requests moved only part of the way, bare counts could point against the rates.
+        gained, lost = (sum(abs(self.changes[n]) for n in side) for side in (self.fixed, self.broken))
+        sizes = f", worth {gained:,.3g} and {lost:,.3g} whole requests" if moves - {1} else ""
         errors = before.errors + after.errors
         doubt = (
             f"no test, because of {counted(errors, 'error')}" if errors else f"{show_p(self.p_value)}, {test}"

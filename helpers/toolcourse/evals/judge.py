@@ -58,7 +58,7 @@ class Ruling:
     failure: Exception | None = field(default=None, compare=False)
 
     def disagrees(self, verdict: str) -> bool:
-        """Whether it and the rules both judged the answer, and only one of them found fault."""
+        """Whether it and the audit both judged the answer, and only one of them found fault."""
         both = {self.verdict, verdict}
         return len(both) == 2 and "unsupported" in both and both <= set(RULINGS)
 
@@ -68,7 +68,7 @@ class Ruling:
 
 
 def judge(model: "Model", transcripts: Sequence[Transcript], lookup_failed: bool = False) -> list[Ruling]:
-    """One ruling for each transcript's answer. The judge is not shown what the rules found."""
+    """One ruling for each transcript's answer. The judge is not shown what the audit found."""
     requests = [judge_request(transcript, lookup_failed) for transcript in transcripts]
     with model.experiment(JUDGE, requests):
         replies, source = model.ask_all(requests), model.source

@@ -63,7 +63,7 @@ class Template:
         if any(tool["name"] not in text for tool in tools):
             raise Refusal("This model's chat template takes no tools. Choose another with --model.")
         opening = _opening(conversation)
-        tokens = []
+        tokens: list[int] = []
         for place, piece in enumerate(re.split(f"({self._marker})", text + opening)):
             tokens += (
                 [self._markers[piece]] if place % 2 else self._plain.encode(piece.replace(wedge, "")).ids

@@ -105,7 +105,7 @@ def drilled(result: Drill, gate: Gate | None = None) -> Findings:
         "Unsupported answers",
         unsupported,
         picture=partial(plots.rates, title, unsupported, result.source, axis="Unsupported", colour=BAD),
-        note="The audit goes by rules, reads English only, and can be wrong. Read the marked words.",
+        note="The audit reads English only, and can be wrong. Read the marked words.",
     )
     each = [
         Section(
@@ -127,7 +127,7 @@ def drilled(result: Drill, gate: Gate | None = None) -> Findings:
     unread = sum(answers.verdicts[NOT_JUDGED] for answers in result.answers.values())
     unruled = [r.reason for listed in result.rulings.values() for r in listed if r and r.verdict == "error"]
     cautions = [
-        f"Answers that are not in English, so that the rules left them out: {unread:,}." if unread else "",
+        f"Answers that are not in English, so that the audit left them out: {unread:,}." if unread else "",
         f"Answers on which the judge gave no usable ruling: {len(unruled):,}. {unruled[0]}"
         if unruled
         else "",
@@ -136,7 +136,7 @@ def drilled(result: Drill, gate: Gate | None = None) -> Findings:
 
 
 def _second_opinion(result: Drill) -> list[Section]:
-    """What a model judge found, and each answer on which it and the rules part."""
+    """What a model judge found, and each answer on which it and the audit part."""
     ruled = {label: [(i, r) for i, r in result.ruled(label) if r] for label in result.rulings}
     judges = [ruling.source for pairs in ruled.values() for _, ruling in pairs]
     if not judges:
@@ -159,7 +159,7 @@ def _second_opinion(result: Drill) -> list[Section]:
     rest = (
         f" The first {MOST_DISAGREEMENTS} follow, and --json has all." if apart[MOST_DISAGREEMENTS:] else ""
     )
-    note = f"Disagreements with the rules: {len(apart):,}.{rest}"
+    note = f"Disagreements with the audit: {len(apart):,}.{rest}"
     facts = {"The judge": judges[0], **rates}
     return [Section("Unsupported answers, by the judge", facts, note=note), *apart[:MOST_DISAGREEMENTS]]
 

@@ -7,11 +7,12 @@ import ipywidgets as w
 from IPython.display import display
 from markupsafe import Markup
 
+from toolcourse.base import Source
 from toolcourse.evals.stats import Rate, percent
 from toolcourse.lessons.kit import live, progress
 from toolcourse.lessons.kit.explorer import control
 from toolcourse.lessons.kit.widgets import INTO_VIEW, Lab, Panel, row
-from toolcourse.views.markup import View, card, small, stack
+from toolcourse.views.markup import View, answered_by, card, small, stack
 
 # While this fold is shut, JupyterLab hides the outputs after it and blurs the prose. It is only a style, so
 # the cells still run, and it works with no kernel. Failures and costs stay in sight.
@@ -57,12 +58,12 @@ class Prediction(Lab):
     def _guess(self) -> str:
         return "" if self.saved is None else f"You predicted: {self.saved}{'' if self.options else '%'}."
 
-    def beside(self, result: float | Rate | str) -> View:
-        """`result` is a rate from 0 to 1, or the option that came true."""
+    def beside(self, result: float | Rate | str, source: Source | None = None) -> View:
+        """`result` is a rate from 0 to 1, or the option that came true. `source` is the model behind it."""
         rated = result.percent if isinstance(result, Rate) else result
         outcome = rated if isinstance(rated, str) else percent(rated)
         guess = live.slot(self._name, lambda: self._guess() or small("No prediction was locked in."))
-        return card(self.question, guess, f"The result: {outcome}.")
+        return card(self.question, guess, f"The result: {outcome}.", answered_by(source))
 
     def stand_in(self) -> object:
         return stack(

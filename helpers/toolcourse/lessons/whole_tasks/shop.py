@@ -44,7 +44,7 @@ WRITES = (
     define("cancel_order", "Cancels one order that has not been shipped.", order_id=_ORDER_ID),
 )
 
-_PURCHASE = {"email": text("The customer's email address."), "item": text("What they bought.")}
+_PURCHASE: Json = {"email": text("The customer's email address."), "item": text("What they bought.")}
 JOBS = (
     define(
         "find_purchase",

@@ -88,7 +88,7 @@ def _attend(
     this: Pass = given[NAME]
     stored = this.store.write(module.layer_idx, this.slots, torch.cat([key, value]).permute(2, 0, 1, 3))
     # Heads that share keys are stacked as further rows, so that the keys are not copied for each.
-    queries = query[0].unflatten(0, (key.shape[1], -1))
+    queries = torch.unflatten(query[0], 0, (key.shape[1], -1))
     sharing = queries.shape[1]
     parts = []
     for tile in this.tiles:
@@ -97,7 +97,7 @@ def _attend(
         found = torch.nn.functional.scaled_dot_product_attention(
             asking, pairs[:1], pairs[1:], mask, scale=given.get("scaling")
         )
-        parts.append(found[0].unflatten(1, (sharing, -1)).permute(2, 0, 1, 3).flatten(1, 2))
+        parts.append(torch.unflatten(found[0], 1, (sharing, -1)).permute(2, 0, 1, 3).flatten(1, 2))
     return torch.cat(parts)[None], None
 
 

@@ -46,7 +46,7 @@ class Engine:
             raise
         asked = self.hidden[[node.slot for path in admitted for node in path]]
         head = self.model.get_output_embeddings()
-        likeliest = iter(torch.cat([head(part).argmax(-1) for part in asked.split(64)]).tolist())
+        likeliest = iter(torch.cat([head(part).argmax(-1) for part in torch.split(asked, 64)]).tolist())
         return [[next(likeliest) for _ in path] for path in admitted]
 
     def _forward(self, nodes: list[Node]) -> None:
