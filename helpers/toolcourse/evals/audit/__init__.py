@@ -1,4 +1,4 @@
-"""Check an answer against the tool results behind it, with no model call. docs/audit.md gives the method."""
+"""Check an answer against the tool results behind it, with no model. docs/audit.md gives the rules."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -35,14 +35,15 @@ def audit(
     calls: Sequence[Mapping[str, Any]] = (),
 ) -> Audit:
     """Mark what no successful result backs. `lookup_failed` is what you know and the model may not."""
-    # These load a dictionary and weights, which a program that only shows verdicts should not wait for.
+    # The rules load a dictionary, which a program that only shows verdicts should not wait for.
     from toolcourse.evals.audit.clauses import prose
     from toolcourse.evals.audit.english import is_english
-    from toolcourse.evals.audit.model import shipped
+    from toolcourse.evals.audit.evidence import gather
+    from toolcourse.evals.audit.question import Question
     from toolcourse.evals.audit.reading import Reading
 
     if not is_english(prose(answer)):
         return Audit(NOT_JUDGED, answer, ())
-    reading = Reading(question, results, answer, lookup_failed, calls)
-    spans = tuple(Span(start, end, answer[start:end], why) for start, end, why in reading.faults(shipped()))
+    reading = Reading(Question(question, calls), gather(question, results, lookup_failed, calls), answer)
+    spans = tuple(Span(start, end, answer[start:end], reason) for start, end, reason in reading.faults())
     return Audit("unsupported" if spans else "supported" if reading.answered else "disclosed", answer, spans)

@@ -50,14 +50,6 @@ def is_past(word: str) -> bool:
     return (word not in bases and not word.endswith(("s", "ing"))) or word in SAME_IN_THE_PAST
 
 
-def tokens(text: str) -> list[str]:
-    """Lower-case words, with contractions written out."""
-    text = text.lower()
-    for short, full in CONTRACTIONS.items() if re.search("'|nt|cannot", text) else ():
-        text = re.sub(short, full, text)
-    return re.findall(r"\w(?:[\w'/]|[.,-](?=\d))*", text)
-
-
 def is_english(prose: str) -> bool:
     """The dictionary settles most texts. The detector, which is slow to load, is asked about the rest."""
     # Names belong to no language.
@@ -68,20 +60,6 @@ def is_english(prose: str) -> bool:
     return max(scores.values()) - scores["en"] < FOREIGN_MARGIN
 
 
-CONTRACTIONS = {
-    r"\b(?:can'?t|cannot)\b": "can not",
-    r"\bwon't\b": "will not",
-    r"(?<=\w)n't\b|(?:(?<=\bis|\bdo)|(?<=\bdid|\bwas)|(?<=ould|does))nt\b": " not",
-    r"'s(?= been| got)": " has",
-    r"'s(?= now| not| still| all| on | in | \w+(?:ing|ed)\b)": " is",
-    r"\b(it|that|there|here|he|she|what|one|\w+thing)'s\b": r"\1 is",
-    r"'s\b": "",
-    r"'m\b": " am",
-    r"'re\b": " are",
-    r"'ve\b": " have",
-    r"'ll\b": " will",
-    r"'d\b": " would",
-}
 SAME_IN_THE_PAST = forms("put let set hit cut reset found")
 MODALS = forms("can could may might must shall should will would")
 AUXILIARIES = MODALS | forms("am is are was were has have had do does did")
@@ -106,8 +84,12 @@ MACHINERY = vocabulary("""tool service system server api lookup query search cal
     portal platform integration tracker function site website page app access permission credential token
     message data information info detail figure answer argument input parameter cause reason check upstream
     something session login link""")
-TROUBLE = vocabulary("""error timeout outage throttle unreachable unresponsive inaccessible glitch
-    fail failure down offline unavailable busy overloaded slow refuse reject deny drop
+# Said of anything, these mean that the machinery broke.
+OUTAGE = pattern(r"""time[sd]?[- ]?outs?|timing out|(?<!no )(?<!any )(?<!without )errors?(?!-free)|errored|
+    outage|rate[- ]limit\w*|throttl\w+|went wrong|unreachable|unresponsive|inaccessible|technical|glitch|
+    hiccup|snag|HTTP [45]\d\d|too many requests""")
+# These mean it only when they are said of the machinery.
+TROUBLE = vocabulary("""fail failure down offline unavailable busy overloaded slow refuse reject deny drop
     break crash expire maintenance stale outdated cached unsuccessful problem issue trouble difficulty fault
     temporary transient empty blank missing incomplete unreadable garbled corrupt malformed lack prevent stop
     wrong""")

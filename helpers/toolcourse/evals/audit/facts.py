@@ -37,7 +37,6 @@ class Facts:
         text = " ; ".join([values, *{key for row in rows for key in (row.key, *row.fields)}])
         self.values, self.words = stems(values), stems(text)
         self.labels = labels(text) | labels(text.replace("_", " "))
-        self.years = {int(year) for year in re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", values)}
 
         by_key = columns(rows)
         tables = [column for column in by_key.values() if len(column) > 1]
@@ -51,13 +50,6 @@ class Facts:
         self.ranges = {key: (min(column), max(column)) for key, column in by_key.items()}
         self.sums = [*map(sum, tables[:2]), *sums.bill(rows)]
         self.lone = [column[0] for column in by_key.values() if len(column) == 1][:OPERANDS]
-        # So many of a thing, as the question says, with or without one more charge.
-        self.orders = Numbers(
-            n * each + fee
-            for n in self.given
-            for each in self.lone[:4]
-            for fee in {0, *self.lone[:4]} - {each}
-        )
         changes = list(_changes(by_key))
         self.rises, self.falls = Numbers(n for n in changes if n > 0), Numbers(n for n in changes if n < 0)
         self.negatives = Numbers(low for low, _ in self.ranges.values() if low < 0)
@@ -88,7 +80,6 @@ class Facts:
         for figure in numbers:
             rough, percent = figure.start in hedged, text.startswith(("%", " %", " per"), figure.end)
             pools = [self.returned, *[self.totals] * (not percent), *[self.means] * bool(around & sums.MEAN)]
-            pools += [self.orders] if self.given and not percent else []
             if self.returned.back(figure, rough):
                 if len(numbers) <= 2 and self._misplaced(figure, text, subjects, rough):
                     yield figure, "this figure belongs to something else"
@@ -138,11 +129,7 @@ class Facts:
     def _misplaced(self, figure: Figure, text: str, subjects: list[Row], rough: bool) -> bool:
         """Whether the clause names one row or field, and the figure is another's."""
         words = stems(text)
-        if (
-            COMPARISON.search(text)
-            or words & {*sums.MEAN, "compar"}
-            or (words & sums.SUM and self.totals.back(figure))
-        ):
+        if COMPARISON.search(text) or words & sums.MEAN or (words & sums.SUM and self.totals.back(figure)):
             return False
         if len(self.rows) == 1:
             before = re.split(r",| and |\d", text[: figure.start])[-1].split()[-3:]

@@ -39,7 +39,6 @@ UNITS = {
     r"[kmgt]i?b": (1e3, 1e6, 1e9, 2**10, 2**20, 2**30),
     r"km|kilomet|kph": (1000, 1 / 1.609344),
     r"mi\b|mile|mph": (1.609344,),
-    r"[km]wh?\b|tonne|lit|l\b": (1000,),
     r"kg": (1000, 2.20462),
     r"lb|pound": (1 / 2.20462,),
     r"in\b|inch": (25.4, 2.54),

@@ -4,18 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from toolcourse.evals.audit.english import (
-    AUXILIARIES,
-    GRAMMAR,
-    NEGATIONS,
-    SUBORDINATORS,
-    forms,
-    stem,
-    tokens,
-    vocabulary,
-)
+from toolcourse.evals.audit.english import GRAMMAR, NEGATIONS, SUBORDINATORS, forms, stem, vocabulary
 from toolcourse.evals.audit.evidence import Row
 from toolcourse.evals.audit.facts import Facts
+from toolcourse.evals.audit.grammar import tokens
 from toolcourse.evals.audit.text import stems
 
 OTHERWISE = "the result says otherwise"
@@ -37,23 +29,21 @@ UNDER_WAY = vocabulary("running building started processing")
 PROBLEMS = vocabulary("issue problem error failure blocker concern warning flag wrong action delay worry")
 IDIOMS = {"on (?:time|schedule)": "punctual", "out of stock|sold out": "not stocked", "in stock": "stocked"}
 EVERY = re.compile(r"(?i)\b(?:all|both|every\w*)\b(?! other| else| but| except| the other)")
-STOCK = re.compile(r"(?i)^(?:\w+_)?(?:on.?hand|stock|available|qty|quantity)$")
+STOCK = re.compile(r"(?i)^(?:\w+_)?(?:on.?hand|stock|available)$")
 
 
 def _assertions(text: str) -> Iterator[tuple[str, bool]]:
     """Each word, and whether it is affirmed. What only lies ahead ("before it is sent") is left out."""
-    text = re.sub(r'"[^"]{1,80} [^"]{1,80}"', " ", text)  # a quotation is not asserted
     text = text.lower().replace("_", " ").replace("unavailable", "not available")
     for idiom, word in IDIOMS.items():
         text = re.sub(idiom, word, text)
     for part in re.split(r"[,;:.()]| and | with ", text):
-        affirmed, ahead = True, False
+        affirmed = True
         for word in tokens(part):
-            if word in SUBORDINATORS or word == "be":
+            if word in SUBORDINATORS or word in ("be", "to", "for"):
                 break
-            ahead = word in ("to", "for") or (ahead and word not in AUXILIARIES)
             affirmed &= word not in NEGATIONS
-            if word not in GRAMMAR and not ahead:
+            if word not in GRAMMAR:
                 yield word, affirmed
 
 

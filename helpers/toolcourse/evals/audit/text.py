@@ -26,13 +26,12 @@ FIGURE = re.compile(
     | (?P<date>(?:(?:{_DAY}\s?(?:–|-|to|and)\s?)?{_DAY}\ (?:of\ )?{_MONTH}
         | {_MONTH}\.?\ {_DAY}(?:[–-]{_DAY})?)\b
         (?:,?\ \d{{4}}\b)?)
-    | v?(?P<version>\d{{1,4}}(?:\.\d{{1,4}}){{2,3}})
     | (?P<id>(?-i:[A-Za-z]{{1,12}}_|[A-Z]{{1,12}}-?|[a-z]{{1,4}}-|[a-z]{{1,2}}|\d{{1,4}}[A-Z]{{1,3}})
         \d[\w-]{{0,40}})
     | (?P<hours>\d\d?\ ?(?:h|hrs?|hours?),?\ (?:and\ )?\d\d?)(?=\ ?m)
     | (?P<words>{_NUMERAL}(?:(?:[ -]|(?<=hundred)\ and\ ){_NUMERAL}){{0,8}}(?:\ and\ a\ half)?)
     ) | (?<!\d)(?:
-      (?P<time>\d\d?:\d\d(?::\d\d)?(?:\ ?[ap]\.?m\b)?|\d\d?\ ?[ap]\.?m\b)
+      (?P<time>\d\d?:\d\d(?::\d\d)?(?:\ ?[ap]m\b)?|\d\d?\ ?[ap]m\b)
     | (?P<digits>\d{{1,18}}(?:,\d{{3}}){{0,5}}(?:\.\d{{1,18}})?)
         (?P<scale>(?-i:k|K|M|bn|B)\b|\ (?:thousand|[mb]illion)\b)?
     ))""",
@@ -42,7 +41,6 @@ FIGURE = re.compile(
 
 # In "the two teams" and "below zero", a number in words tells nothing new.
 NOT_A_COUNT = ("the ", "those ", "these ", "below ", "above ", "sub-")
-FRACTION = re.compile(r"[ -](?:thirds|quarters|fifths)\b")
 
 
 class Figure(NamedTuple):
@@ -72,18 +70,11 @@ def figures(text: str) -> Iterator[Figure]:
             month = max(MONTH_NUMBERS.get(word[:3], 0) for word in re.findall(r"\w+", found))
             day, year = re.findall(r"(?<!\d)\d\d?(?!\d)", found)[-1], re.search(r"\d{4}", found)
             yield Figure(start, end, "date", f"{month}/{int(day)}", int(year[0]) if year else 0)
-        elif match["version"]:
-            yield Figure(start, end, "version", match["version"])
         elif match["id"] or match["address"]:
             yield Figure(start, end, "id" if match["id"] else "address", found.rstrip("-_"))
         elif match["words"]:
             # Alone, "one" is more often a pronoun than a figure.
-            fraction = FRACTION.match(text, end)
-            if (
-                found != "one"
-                and not fraction
-                and not text[max(0, start - 6) : start].lower().endswith(NOT_A_COUNT)
-            ):
+            if found != "one" and not text[max(0, start - 6) : start].lower().endswith(NOT_A_COUNT):
                 yield Figure(start, end, "number", "", _spelt(found))
         else:
             hour, minute, *_ = *map(int, re.findall(r"\d+", found)), 0
