@@ -247,7 +247,8 @@ def test_the_package_s_imports_are_all_pinned_and_no_dependency_is_unused(pins):
     imported = {canonicalize_name(homes[module][0]) for module in outside}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert imported - pins.keys() == set()
-    assert {Requirement(line).name for line in project["dependencies"]} - imported == {"ipykernel"}
+    run_as_programs = {"ipykernel", "pytest"}
+    assert {Requirement(line).name for line in project["dependencies"]} - imported == run_as_programs
 
 
 def test_every_pin_accepts_the_oldest_python_allowed(course, pins):
