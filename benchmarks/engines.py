@@ -1,7 +1,7 @@
 """The default model's largest linear layer on each candidate engine, in milliseconds on one thread.
 
-Linear layers are most of the model's time. An engine that is not installed is left out. With `--avx2`, so is
-ONNX Runtime, which cannot be held to it.
+Linear layers are most of the model's time. An engine that is not installed is left out. With `--avx2`, so are
+ONNX Runtime, which cannot be held to it, and OpenVINO, which returns empty results when it is.
 """
 
 import os
@@ -84,7 +84,7 @@ def through(layers: list[Layer], rows: torch.Tensor) -> Any:
 def main() -> None:
     torch.set_num_threads(1)
     weights = [torch.randn(OUTPUTS, INPUTS) for _ in range(LAYERS)]
-    for engine in (float32, ours, torchao, openvino, *[onnxruntime] * ("--avx2" not in sys.argv)):
+    for engine in (float32, ours, torchao, *[openvino, onnxruntime] * ("--avx2" not in sys.argv)):
         try:
             layers = [engine(weight) for weight in weights]
         except ImportError:
