@@ -91,9 +91,9 @@ def main() -> None:
         row["id"]: {tool_name(name) for call in row["ground_truth"] for name in call} for row in answers
     }
     model = connect("local", model=arguments.model, resume=arguments.resume)
-    # The prompt was settled on multiple[0::5] and irrelevance[0::10], which these never meet.
+    # The endpoint was settled on multiple[0::5], irrelevance[0::10] and [3::5], which these never meet.
     measure(model, "multiple", (multiple[2::5] + multiple[4::5])[: arguments.rows], expected)
-    measure(model, "irrelevance", irrelevance[3::5][: arguments.rows], expected)
+    measure(model, "irrelevance", (irrelevance[1::5] + irrelevance[4::5])[: arguments.rows], expected)
 
 
 if __name__ == "__main__":

@@ -133,6 +133,24 @@ def test_what_is_no_call_is_passed_on_as_text(written):
     assert summary(calls.read(written)) == [written]
 
 
+@given(st.integers(1, 2 * calls.LONGEST_LEAD_IN))
+def test_a_call_after_a_long_lead_in_is_an_example_and_stays_text(length):
+    written = f"{'x' * length}\n<tool_call>{BUS}</tool_call>"
+    kinds = [block["type"] for block in calls.read(written)]
+    assert kinds == (["text", "tool_use"] if length <= calls.LONGEST_LEAD_IN else ["text"])
+
+
+def test_a_call_stands_when_an_example_follows_it():
+    example = f"{'You could also ask for more. ' * 8}<tool_call>{BUS}</tool_call>"
+    first, second = calls.read(BUS + example)
+    assert (first["name"], second["text"]) == ("buses", example)
+
+
+def test_an_echoed_definition_is_no_lead_in():
+    echo = repr({"name": "buses", "description": "Lists the buses. " * 20})
+    assert calls.read(f"<tools>{echo}</tools><tool_call>{BUS}</tool_call>")[-1]["name"] == "buses"
+
+
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(), lambda inner: st.lists(inner, max_size=3)
 )

@@ -2,6 +2,9 @@
 
 A call is an object with just a `name` and its `arguments`, in JSON or in Python's quotes. Whatever wraps it
 (`<tool_call>`, `<tools>`, a code fence, or nothing) is dropped. All else is text, and nothing is mended.
+
+A model that means to call says little first. One that has declined, or is explaining, often goes on to show
+the user what a call would look like. So after more than a short lead-in, the rest of the reply is text.
 """
 
 import ast
@@ -12,8 +15,11 @@ from contextlib import suppress
 
 from toolcourse.base import Json
 
+LONGEST_LEAD_IN = 160  # characters of prose before a call: a sentence or two
+
 _START = re.compile(r"""\{\s*["'](?:name|arguments)["']\s*:""")
 _PART = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[{}]""", re.DOTALL)
+_OBJECTS = re.compile(r"\{.*\}", re.DOTALL)  # no prose: the model may first echo the tool's definition
 _WRAPPING = r"(?:[\s,\[\]]*(?:</?(?:tool_call|tools)>|```(?:json|python|xml)?))*[\s,\[\]]*"
 _BEFORE, _AFTER = re.compile(_WRAPPING + r"\Z"), re.compile(_WRAPPING)
 
@@ -25,7 +31,10 @@ def read(written: str) -> list[Json]:
     for start in _START.finditer(written):
         source = _braced(written, start.start()) if start.start() >= done else ""
         if call := _call(source):
-            blocks += text_blocks(_BEFORE.sub("", written[done : start.start()]))
+            lead_in = _BEFORE.sub("", written[done : start.start()]).strip()
+            if len(_OBJECTS.sub("", lead_in)) > LONGEST_LEAD_IN:
+                break
+            blocks += text_blocks(lead_in)
             blocks.append({"type": "tool_use", "name": call["name"], "input": call["arguments"]})
             wrapping = _AFTER.match(written, start.start() + len(source))
             done = wrapping.end() if wrapping else done

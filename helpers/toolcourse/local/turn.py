@@ -45,7 +45,7 @@ class Writer:
                 shown.append(self.template.render(parse(_SAMPLE | change)).tokens)
             except Refusal:
                 shown.append([])
-        facts = [shown, calls.read(_SAMPLE_REPLY), LONGEST_REPLY, self.context]
+        facts = [shown, calls.read(_SAMPLE_REPLY), calls.LONGEST_LEAD_IN, LONGEST_REPLY, self.context]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
