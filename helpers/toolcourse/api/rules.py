@@ -10,17 +10,9 @@ from itertools import dropwhile, groupby
 from typing import Any
 from urllib.parse import unquote
 
-from toolcourse.api.schemas import (
-    BOUNDS,
-    COMBINATORS,
-    DEFINITIONS,
-    UnusableSchemaError,
-    form_errors,
-    properties,
-    shown,
-    subschemas,
-    violations,
-)
+from toolcourse.api.arguments import UnusableSchemaError, violations
+from toolcourse.api.quoting import shown
+from toolcourse.api.schemas import BOUNDS, COMBINATORS, DEFINITIONS, form_errors, properties, subschemas
 from toolcourse.base import Json
 
 WHOLE_SET = "(all tools)"

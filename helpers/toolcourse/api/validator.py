@@ -1,4 +1,4 @@
-"""jsonschema, set up for tools' schemas. It is slow to import, so only `schemas` does, and on first use."""
+"""jsonschema, set up for tools' schemas. It is slow to import, so only `arguments` does, and on first use."""
 
 import json
 import sys
@@ -15,6 +15,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from toolcourse.api.schemas import COMBINATORS
 from toolcourse.base import Json
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def parts_of(nodes: list[Any], root: Json) -> list[Json]:
     for node in waiting:
         if isinstance(node, dict) and id(node) not in found:
             found[id(node)] = node
-            waiting += [child for key in ("anyOf", "oneOf", "allOf") for child in node.get(key) or ()]
+            waiting += [child for key in COMBINATORS for child in node.get(key) or ()]
             waiting += [node.get("then"), node.get("else"), *(node.get("dependentSchemas") or {}).values()]
             waiting.append(_referred_to(node["$ref"], root) if "$ref" in node else None)
     return list(found.values())

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from toolcourse.api.schemas import printable, shown
+from toolcourse.api.quoting import printable, shown
 from toolcourse.base import InputError, Json
 from toolcourse.toolsets.calls import CallSource, ListedCall, read_calls
 from toolcourse.toolsets.requests import tool_name

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, SupportsFloat
 
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import InputError, Json
 from toolcourse.evals.attempt import Attempt
 

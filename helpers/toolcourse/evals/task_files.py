@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import InputError, Json
 from toolcourse.evals.tasks import Task
 from toolcourse.toolsets.files import read_list

@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import InputError, Json
 from toolcourse.toolsets.files import notice, outline, plain, read_list
 from toolcourse.toolsets.requests import read_arguments, read_requests, tool_name

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import InputError, Json
 from toolcourse.toolsets.files import notice, outline
 from toolcourse.toolsets.limits import MAX_SERVERS

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import jsonc
 from bs4 import UnicodeDammit
 
-from toolcourse.api.schemas import printable, shown
+from toolcourse.api.quoting import printable, shown
 from toolcourse.base import InputError, Json
 from toolcourse.toolsets.limits import MAX_BYTES, MAX_DEPTH, MAX_ROWS, TOO_DEEP
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
 
+from toolcourse.api.quoting import printable, shown
 from toolcourse.api.rules import Finding, anthropic_defined, label, tool_errors
-from toolcourse.api.schemas import printable, shown, subschemas
+from toolcourse.api.schemas import subschemas
 from toolcourse.base import Json
 from toolcourse.toolsets.descriptions import named_tools, repeats_name, text_of
 from toolcourse.toolsets.overlap import similar_pairs

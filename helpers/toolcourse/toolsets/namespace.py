@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from toolcourse.api.quoting import shown
 from toolcourse.api.rules import anthropic_defined
-from toolcourse.api.schemas import shown
 from toolcourse.base import InputError, Json
 
 # The older and shorter of the API's two limits, which other Messages servers may still apply.

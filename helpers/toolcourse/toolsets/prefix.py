@@ -4,7 +4,7 @@ import json
 from itertools import takewhile, zip_longest
 from typing import Any
 
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import Json
 
 EVERYTHING = "Nothing cached can be reused."

@@ -18,7 +18,7 @@ from mcp.client.streamable_http import create_mcp_http_client, streamable_http_c
 from mcp.types import CallToolResult, PaginatedRequestParams
 from pydantic import ValidationError
 
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import InputError, Json
 from toolcourse.toolsets.configs import Server
 from toolcourse.toolsets.limits import MAX_TOOLS

@@ -12,7 +12,7 @@ from itertools import islice, tee
 from pathlib import Path
 from typing import Any
 
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import InputError, Json
 from toolcourse.toolsets.files import (
     JSON_LINES,

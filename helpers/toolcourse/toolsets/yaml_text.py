@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import InputError
 from toolcourse.toolsets.limits import MAX_DEPTH, MAX_UNPACKED, MAX_VALUES, TOO_DEEP
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
-from toolcourse.api.schemas import printable
+from toolcourse.api.quoting import printable
 from toolcourse.evals.answers import Audited
 from toolcourse.views.findings import Findings, Section
 from toolcourse.views.transcripts import pieces

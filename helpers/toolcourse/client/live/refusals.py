@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx2
 
+from toolcourse.api.quoting import printable
 from toolcourse.client.backends.servers import Server
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, RequestRejected
 
@@ -27,9 +28,7 @@ def asked_wait(response: httpx2.Response) -> float:
 def explain(response: httpx2.Response, server: Server) -> BackendError:
     """A RequestFailed where other requests may still succeed, and otherwise an error that stops the run."""
     status, said, wait = response.status_code, _error(response, "message"), asked_wait(response)
-    words = "".join(c if c.isprintable() else " " for c in server.redact(said or response.reason_phrase))[
-        :600
-    ]
+    words = printable(" ".join(server.redact(said or response.reason_phrase).split())[:600])
     detail = f"({status}: {words})"
     if _is_spend_limit(response):
         return BackendError(

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from toolcourse.api.arguments import argument_problems
 from toolcourse.api.rules import tool_errors
-from toolcourse.api.schemas import argument_problems
 from toolcourse.base import Json
 from toolcourse.harness.transcript import blocks_of
 from toolcourse.lessons.capstone.agents import STAFF, Agent, new_library

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from IPython.display import display
 
 from toolcourse.api.models import LOCAL_MODEL
-from toolcourse.api.schemas import shown
+from toolcourse.api.quoting import shown
 from toolcourse.base import InputError, Json
 from toolcourse.client.model import Model
 from toolcourse.evals.drill import Drill
