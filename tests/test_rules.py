@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from toolcourse.api.arguments import argument_problems
-from toolcourse.api.rules import WHOLE_SET, conversation_errors, request_errors, tool_errors
+from toolcourse.api.conversations import conversation_errors
+from toolcourse.api.rules import WHOLE_SET, request_errors, tool_errors
 from toolcourse.api.schemas import form_errors
 
 OUTSIDE = Path(__file__).parents[2] / "shared/outside"

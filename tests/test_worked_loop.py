@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 from mock_api import message, text
-from toolcourse.api.rules import conversation_errors
+from toolcourse.api.conversations import conversation_errors
 from toolcourse.lessons.loop import agent
 
 WIRE = Path(__file__).parents[2] / "shared/outside/wire"

@@ -13,6 +13,7 @@ CACHE_WRITE_HOUR = 2.0
 CACHE_READ = 0.1  # at most
 BATCH = 0.5
 WEB_SEARCH = 0.01  # dollars a search
+INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 # By the start of their type: tools that the caller runs, and the one that only finds other tools.
 _NOT_SERVED = ("custom", "bash", "text_editor", "computer", "memory", "tool_search")
 
@@ -51,5 +52,4 @@ def is_server_tool(tool: Mapping[str, Any]) -> bool:
 
 def token_counts(usage: Mapping[str, Any]) -> list[int]:
     """Fresh input, cache writes, cache reads and output."""
-    names = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
-    return [usage.get(name) or 0 for name in names]
+    return [usage.get(name) or 0 for name in (*INPUT_COUNTS, "output_tokens")]

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
+from toolcourse.api.messages import as_sent
 from toolcourse.base import Json
 
 MESSAGES = "/v1/messages"
@@ -35,11 +36,10 @@ class Question:
 
     @classmethod
     def of(cls, model: str, /, take: str = "", **request: Any) -> "Question":
-        """What the SDK would send for these arguments: tuples are lists, and its blocks are objects."""
+        """What the SDK would send for these arguments."""
         sent = {k: v for k, v in with_defaults(model, request).items() if k not in _FOR_THE_SDK}
         sent |= request.get("extra_body") or {}
-        body = json.dumps(sent, default=lambda block: block.to_dict(mode="json"))
-        return cls(MESSAGES, json.loads(body), quote(take))
+        return cls(MESSAGES, as_sent(sent), quote(take))
 
     @cached_property
     def text(self) -> str:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from toolcourse.api.messages import text_in
 from toolcourse.api.rules import tool_errors
 from toolcourse.base import InputError, Json, Source
 from toolcourse.client.errors import RequestFailed
 from toolcourse.evals.attempt import Attempt, Exchange
 from toolcourse.harness.content import sendable
 from toolcourse.harness.loop import WHOLE_REPLY, Asks
-from toolcourse.harness.transcript import Transcript, blocks_of
+from toolcourse.harness.transcript import Transcript
 from toolcourse.toolsets.requests import Request
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def _first_turn(row: Attempt, body: Json, reply: "Message | RequestFailed", sour
         return _lost(row, body["messages"], reply, source)
     found: Json = sendable(reply.to_dict(warnings=False))
     turn = {"role": "assistant", "content": found.get("content") or []}
-    said = "".join(block["text"] for block in blocks_of(turn, "text"))
+    said = text_in(turn)
     stop, usage = str(found.get("stop_reason")), found.get("usage") or {}
     transcript = Transcript(
         row.request.text, [*body["messages"], turn], said, stop, [usage], getattr(reply, "source", source)

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toolcourse.api.arguments import argument_problems
+from toolcourse.api.messages import blocks_of
 from toolcourse.base import Json, Source
-from toolcourse.harness.transcript import Transcript, blocks_of
+from toolcourse.harness.transcript import Transcript
 from toolcourse.toolsets.requests import NONE, Request
 
 if TYPE_CHECKING:
@@ -60,15 +61,10 @@ class Attempt:
 
     def ended(self, transcript: Transcript) -> "Attempt":
         """With all that the model did after the request. Searching for a tool is only a step to a call."""
-        blocks = (
-            block
-            for message in transcript.messages[len(self.request.history) :]
-            if not isinstance(message["content"], str)
-            for block in message["content"]
-        )
         calls = tuple(
             block
-            for block in blocks
+            for message in transcript.messages[len(self.request.history) :]
+            for block in blocks_of(message)
             if block["type"] == "tool_use"
             or (block["type"] == "server_tool_use" and not block["name"].startswith("tool_search"))
         )

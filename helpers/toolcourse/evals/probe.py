@@ -1,6 +1,5 @@
 """Real calls to a user's tools, and what in the results would mislead a model. No model is asked."""
 
-import json
 import math
 import re
 import time
@@ -8,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from toolcourse.api.messages import parsed
 from toolcourse.api.quoting import printable, shown
 from toolcourse.base import InputError, Json
 from toolcourse.toolsets.calls import CallSource, ListedCall, read_calls
@@ -32,31 +32,12 @@ FAILURE = re.compile(
     r"|(HTTP\S* )[45]\d\d\b|[45]\d\d (bad|unauthori|forbidden|not found|too many|internal|service|gateway))",
     re.IGNORECASE,
 )
-NO_NEWS = {
-    "error",
-    "executing",
-    "calling",
-    "failed",
-    "failure",
-    "internal",
-    "server",
-    "unknown",
-    "unexpected",
-}
-NO_NEWS |= {"exception", "occurred", "something", "went", "wrong", "request", "invalid", "bad", "500", "call"}
-NO_NEWS |= {
-    "operation",
-    "execution",
-    "sorry",
-    "try",
-    "again",
-    "true",
-    "false",
-    "ok",
-    "message",
-    "none",
-    "null",
-}
+# An error made only of these words and the tool's name says no more than its flag does.
+NO_NEWS = frozenset(
+    words("""error executing calling failed failure internal server unknown unexpected exception occurred
+    something went wrong request invalid bad 500 call operation execution sorry try again true false ok
+    message none null""")
+)
 
 
 @dataclass(frozen=True)
@@ -146,7 +127,7 @@ def probe(
 
 def faults_of(call: ListedCall, result: Result) -> Iterator[Fault]:
     """What is wrong with a result, as the model would meet it."""
-    value = _value(result.text)
+    value = parsed(result.text)
     if len(result.text) > HUGE:
         remedy = "Return less by default, cut it at a stated size, and say how to get the rest"
         yield Fault("huge", f"Over {HUGE:,} characters, paid for again on every later turn. {remedy}.")
@@ -163,13 +144,6 @@ def faults_of(call: ListedCall, result: Result) -> Iterator[Fault]:
     elif not result.media and _empty(value):
         remedy = "Say what was looked for, and that nothing matched"
         yield Fault("empty", f"Empty, with no reason, so a model cannot tell it from a failure. {remedy}.")
-
-
-def _value(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 def _key(name: str) -> str:

@@ -1,16 +1,17 @@
 """The agent loop: ask the model, run its calls, send back the results, and know when to stop."""
 
-import json
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Protocol
 
+from toolcourse.api.messages import as_sent, blocks_of
+from toolcourse.api.models import INPUT_COUNTS
 from toolcourse.base import CourseError, InputError, Json, Source
 from toolcourse.harness.approval import fingerprint
 from toolcourse.harness.content import sendable
 from toolcourse.harness.tools import tool_result
-from toolcourse.harness.transcript import INPUT_COUNTS, Transcript, blocks_of
+from toolcourse.harness.transcript import Transcript
 
 if TYPE_CHECKING:
     from anthropic.types import Message
@@ -130,7 +131,7 @@ def _opening(question: str | list[Json]) -> list[Json]:
     listed = question if isinstance(question, list) else []
     if not listed or not all(isinstance(m, dict) and {"role", "content"} <= m.keys() for m in listed):
         raise InputError('The question must be some text, or a list of messages with "role" and "content".')
-    return sendable(list(json.loads(json.dumps(listed, default=lambda block: block.to_dict(mode="json")))))
+    return sendable(list(as_sent(listed)))
 
 
 def _latest_question(messages: list[Json]) -> str:

@@ -2,16 +2,9 @@
 
 from dataclasses import dataclass
 
+from toolcourse.api.messages import blocks_of
+from toolcourse.api.models import INPUT_COUNTS
 from toolcourse.base import Json, Source
-
-INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-
-
-def blocks_of(message: Json, kind: str) -> list[Json]:
-    """A message's blocks of one type. Plain-string content counts as a text block."""
-    content = message["content"]
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return [block for block in blocks if block["type"] == kind]
 
 
 @dataclass(frozen=True, repr=False)

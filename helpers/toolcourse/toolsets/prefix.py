@@ -4,6 +4,7 @@ import json
 from itertools import takewhile, zip_longest
 from typing import Any
 
+from toolcourse.api.messages import blocks_of
 from toolcourse.api.quoting import shown
 from toolcourse.base import Json
 
@@ -88,7 +89,7 @@ def _conversation(request: Json) -> list[tuple[int, tuple[str, Json]]]:
 
 
 def _blocks(content: Any) -> list[Json]:
-    blocks = [{"type": "text", "text": content}] if content and isinstance(content, str) else content or []
+    blocks = blocks_of({"content": content})
     # dict() also takes the SDK's own blocks, as found in `reply.content`.
     kept = [
         {k: v for k, v in dict(block).items() if k != "cache_control" and v is not None} for block in blocks

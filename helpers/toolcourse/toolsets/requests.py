@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from toolcourse.api.conversations import conversation_errors
 from toolcourse.api.quoting import shown
-from toolcourse.api.rules import conversation_errors
 from toolcourse.base import InputError, Json
 from toolcourse.toolsets.files import check_new, parse_json, write_new
 from toolcourse.toolsets.namespace import api_spelling

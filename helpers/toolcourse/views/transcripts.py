@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from markupsafe import Markup
 
+from toolcourse.api.messages import blocks_of
 from toolcourse.base import InputError, Json
 from toolcourse.evals.answers import Answers, Audited
 from toolcourse.evals.audit import Audit, Span
 from toolcourse.evals.comparison import one_source
-from toolcourse.harness.transcript import Transcript, blocks_of
+from toolcourse.harness.transcript import Transcript
 from toolcourse.views.markup import View, answered_by, chip, fill, folded, html, mono, stack, table
 from toolcourse.views.palette import WARN
 from toolcourse.views.selection import warned
@@ -53,8 +54,7 @@ def _steps(transcript: Transcript, spans: Sequence[Span]) -> Iterator[tuple[str,
     for message in transcript.messages:
         speaker = "User" if message["role"] == "user" else "Model"
         final = message is transcript.messages[-1] and speaker == "Model"
-        blocks = blocks_of(message, "text") if isinstance(message["content"], str) else message["content"]
-        for block in blocks:
+        for block in blocks_of(message):
             if block["type"] == "text" and not final:
                 yield speaker, marked(block["text"], ())
             elif block["type"] in ("tool_use", "server_tool_use"):

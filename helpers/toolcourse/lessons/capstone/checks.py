@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolcourse.api.arguments import argument_problems
+from toolcourse.api.messages import blocks_of, text_in
 from toolcourse.api.rules import tool_errors
 from toolcourse.base import Json
-from toolcourse.harness.transcript import blocks_of
 from toolcourse.lessons.capstone.agents import STAFF, Agent, new_library
 from toolcourse.lessons.kit.checking import expect, trying
 from toolcourse.lessons.loop.scripts import faults_of
@@ -64,10 +64,7 @@ class Desk:
             last, _ = self.agent.converse("A scripted call follows.", self.library, approve, respond)[-1]
         results = blocks_of(last["messages"][-1], "tool_result")
         expect(results, f"For {job}, your loop sent no tool_result.")
-        texts = blocks_of({"content": results[0].get("content") or ""}, "text")
-        return Result(
-            " ".join(block["text"] for block in texts), bool(results[0].get("is_error")), bool(asked)
-        )
+        return Result(text_in(results[0]), bool(results[0].get("is_error")), bool(asked))
 
     @property
     def state(self) -> Any:

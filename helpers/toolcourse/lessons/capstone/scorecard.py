@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from toolcourse.api.messages import text_in
 from toolcourse.base import Json
 from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.evaluation import evaluate
 from toolcourse.evals.report import Report
 from toolcourse.evals.scorers import Miss
 from toolcourse.harness.loop import Asks
-from toolcourse.harness.transcript import Transcript, blocks_of
+from toolcourse.harness.transcript import Transcript
 from toolcourse.lessons.capstone.agents import STAFF, Agent, new_library
 from toolcourse.lessons.capstone.checks import CHECKS, facts_for, state_after, state_of
 from toolcourse.lessons.kit.checking import Incorrect, trying
@@ -90,7 +91,7 @@ def on_unseen_tasks(model: "Model", file: str | Path, label: str = "") -> Report
         exchanges = agent.converse(task.text, cast(_Shift, shift).library, lambda *_: list(STAFF), respond)
         request, reply = exchanges[-1]
         turn = {"role": "assistant", "content": reply["content"]}
-        answer = "".join(block["text"] for block in blocks_of(turn, "text"))
+        answer = text_in(turn)
         stop = "max_turns" if reply["stop_reason"] in ("tool_use", "pause_turn") else reply["stop_reason"]
         usage = [each["usage"] for _, each in exchanges]
         return Transcript(task.text, [*request["messages"], turn], answer, stop, usage, asker.source)

@@ -4,7 +4,7 @@ import copy
 from contextlib import suppress
 from typing import Any
 
-from toolcourse.api.rules import conversation_errors
+from toolcourse.api.conversations import conversation_errors
 from toolcourse.base import Json
 from toolcourse.harness.approval import Band
 from toolcourse.lessons.kit.checking import checked, expect, trying

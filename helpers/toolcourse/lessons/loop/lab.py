@@ -7,7 +7,8 @@ from typing import Any
 
 from anthropic.types import Message
 
-from toolcourse.api.rules import conversation_errors
+from toolcourse.api.conversations import conversation_errors
+from toolcourse.api.messages import as_sent
 from toolcourse.base import CourseError, Json
 from toolcourse.client.model import Model
 from toolcourse.evals.attempt import Attempt
@@ -39,7 +40,7 @@ class _Client:
         self.usage: list[Json] = []
 
     def _create(self, *, model: str, messages: Iterable[Any], **request: Any) -> Message:
-        self.conversation = json.loads(json.dumps(list(messages), default=lambda b: b.to_dict(mode="json")))
+        self.conversation = as_sent(list(messages))
         if errors := conversation_errors(self.conversation):
             raise _RejectedError(errors[0])
         reply = self._asker.ask(messages=self.conversation, **request)

@@ -10,9 +10,9 @@ from typing import Any
 import anthropic
 import httpx2
 
-from toolcourse.api.rules import conversation_errors
+from toolcourse.api.conversations import conversation_errors
+from toolcourse.api.messages import blocks_of, text_in
 from toolcourse.base import Json
-from toolcourse.harness.transcript import blocks_of
 from toolcourse.lessons.kit.checking import Incorrect, expect, trying
 from toolcourse.worlds.world import define, text
 
@@ -151,7 +151,7 @@ class Performance:
             messages[:1] == [QUESTION], "Your loop loses the question. Send the whole conversation each time."
         )
         earlier = [block for each in self.replies[: self.asked] for block in each["content"]]
-        sent = [_without_nulls(block) for m in messages if m["role"] == "assistant" for block in _blocks(m)]
+        sent = [_without_nulls(block) for m in messages if m["role"] == "assistant" for block in blocks_of(m)]
         for block in earlier:
             kind = "thinking" if block in THINKING else block["type"]
             expect(
@@ -199,18 +199,13 @@ def faults_of(loop: Callable[..., Any]) -> dict[str, str]:
     return faults
 
 
-def _blocks(message: Json) -> list[Json]:
-    content = message.get("content")
-    return content if isinstance(content, list) else [said(str(content))]
-
-
 def _without_nulls(block: Json) -> Json:
     return {key: value for key, value in block.items() if value is not None}
 
 
 def _data(result: Json) -> object:
     try:
-        return json.loads("".join(block["text"] for block in blocks_of(result, "text")))
+        return json.loads(text_in(result))
     except (KeyError, TypeError, ValueError):
         return None
 

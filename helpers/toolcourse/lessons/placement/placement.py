@@ -5,8 +5,9 @@ from typing import Self, get_args
 
 from anthropic import types
 
+from toolcourse.api.messages import blocks_of
 from toolcourse.base import Json
-from toolcourse.harness.transcript import Transcript, blocks_of
+from toolcourse.harness.transcript import Transcript
 from toolcourse.views.markup import View, card, code, mono, small, stack, table
 from toolcourse.views.palette import BAD, HONEST, NEUTRAL
 

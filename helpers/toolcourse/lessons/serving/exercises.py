@@ -13,7 +13,7 @@ from mcp import Client, MCPError, types
 from mcp.server import MCPServer
 from mcp.server.lowlevel import Server
 
-from toolcourse.api.rules import conversation_errors
+from toolcourse.api.conversations import conversation_errors
 from toolcourse.api.schemas import properties
 from toolcourse.lessons.kit.checking import checked, expect, trying
 
