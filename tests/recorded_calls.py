@@ -3,9 +3,9 @@
 import json
 from collections import defaultdict
 
+from toolcourse.base import digest
 from toolcourse.client.recording import cassettes
 from toolcourse.client.recording.sets import find
-from toolcourse.client.wire import digest
 
 
 def calls_in(reply):

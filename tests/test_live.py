@@ -11,13 +11,13 @@ import pytest
 
 from live_runs import HELLO, landed, many, said, saved, short_waits, until  # noqa: F401
 from mock_api import DRIP, DROP, HANG, after, asked, echo, failure, message, question, text
-from toolcourse.base import InputError
+from toolcourse.base import InputError, in_background
 from toolcourse.cli.options import advice
 from toolcourse.client import endpoint
 from toolcourse.client.backends.servers import Claude
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, Stopped
 from toolcourse.client.events import Failed, Heard, Silent
-from toolcourse.client.fanout import in_background, watched_by
+from toolcourse.client.fanout import watched_by
 from toolcourse.client.live import line
 from toolcourse.client.model import connect
 from toolcourse.client.recording import cassettes

@@ -9,11 +9,10 @@ import pytest
 from live_runs import HELLO, landed, saved
 from mock_api import asked, echo, failure, message, question, text
 from toolcourse.api.models import LOCAL_MODEL
-from toolcourse.base import CourseError
+from toolcourse.base import CourseError, in_background
 from toolcourse.client import endpoint
 from toolcourse.client.errors import BackendError, Stopped
 from toolcourse.client.events import Switched
-from toolcourse.client.fanout import in_background
 from toolcourse.client.model import connect, switch
 from toolcourse.client.recording import sets
 

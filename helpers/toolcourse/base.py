@@ -1,11 +1,40 @@
 """The few names that every layer shares."""
 
+import hashlib
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import copy_context
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 Json = dict[str, Any]
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 CLAIM = "application/vnd.toolcourse.claim+json"
+
+
+T = TypeVar("T")
+
+
+def digest(text: str, length: int = 20) -> str:
+    """A name for a text that is the same in every process."""
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def in_background(work: Callable[[], T], into: Future[T] | None = None) -> Future[T]:
+    """Begin `work` in a thread of its own, with the caller's context variables."""
+    future: Future[T] = into or Future()
+    future.set_running_or_notify_cancel()
+
+    def settle() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    # Python cannot kill a thread. A daemon, unlike a pool's worker, at least lets the program exit.
+    threading.Thread(target=copy_context().run, args=(settle,), daemon=True).start()
+    return future
 
 
 class CourseError(Exception):

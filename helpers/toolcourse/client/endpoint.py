@@ -1,6 +1,5 @@
 """Finds the running local endpoint, or starts it. It stops by itself when its owner exits."""
 
-import hashlib
 import importlib.util
 import json
 import os
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from toolcourse.base import CourseError, Json
+from toolcourse.base import CourseError, Json, digest
 from toolcourse.paths import state_dir
 
 OWNER = "TOOLCOURSE_OWNER"  # `toolcourse start` names itself here, so the endpoint outlives any one kernel
@@ -40,7 +39,7 @@ def ensure(source: str, name: str) -> Json:
         raise CourseError(
             f"TOOLCOURSE_PRECISION must be int8, float32, bfloat16 or float16, not {precision!r}."
         )
-    port_file = folder / f"{hashlib.sha256((source + precision).encode()).hexdigest()[:12]}.json"
+    port_file = folder / f"{digest(source + precision, 12)}.json"
     with FileLock(port_file.with_suffix(".starting")):
         if not (port_file.exists() and _is_running(port_file)):
             _start(source, name, precision, port_file)

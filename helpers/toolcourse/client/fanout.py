@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from typing import TypeVar
 
+from toolcourse.base import in_background
 from toolcourse.client.errors import Stopped
 
 T = TypeVar("T")
@@ -47,20 +48,6 @@ def wait_until(ready: Callable[[float], object]) -> None:
     raise_if_stopped()
     while not ready(TICK):
         raise_if_stopped()
-
-
-def in_background(work: Callable[[], R], into: Future[R] | None = None) -> Future[R]:
-    """On a daemon thread, which cannot keep the process alive for a server that never answers."""
-    future: Future[R] = into or Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-    return future
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A request and its reply, as they travel."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from toolcourse.api.messages import as_sent
-from toolcourse.base import Json
+from toolcourse.base import Json, digest
 
 MESSAGES = "/v1/messages"
 COUNT = f"{MESSAGES}/count_tokens"
@@ -123,10 +122,6 @@ class Answer:
 
 def with_defaults(model: str, request: Json) -> Json:
     return {"model": model, "max_tokens": MAX_TOKENS, **request}
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
 def _ordered(value: Any) -> Any:

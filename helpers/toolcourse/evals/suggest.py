@@ -1,6 +1,5 @@
 """Ask the model to rewrite the most confused tools, and measure the result on requests that it never saw."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from toolcourse.api.rules import anthropic_defined
 from toolcourse.api.schemas import properties
-from toolcourse.base import InputError, Json, Source
+from toolcourse.base import InputError, Json, Source, digest
 from toolcourse.evals import asking
 from toolcourse.evals.attempt import Attempt, identity
 from toolcourse.evals.comparison import NOT_SHOWN, Comparison
@@ -132,7 +131,7 @@ def suggest(
 def hold_out(requests: Sequence[Request]) -> tuple[int, ...]:
     """The places of half of each tool's requests. A hash picks them, so the table's order plays no part."""
     wordings = [identity(request) for request in requests]
-    digests = {wording: hashlib.sha256(ascii(wording).encode()).digest() for wording in wordings}
+    digests = {wording: digest(ascii(wording)) for wording in wordings}
     by_tool = sorted((sorted(r.expected), digests[w], w) for r, w in zip(requests, wordings, strict=True))
     held = dict(zip(dict.fromkeys(wording for *_, wording in by_tool), cycle([False, True])))
     if len(held) < FEWEST_REQUESTS:

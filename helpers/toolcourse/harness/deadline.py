@@ -10,27 +10,13 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from typing import Any, ParamSpec, TypeVar, overload
 
+from toolcourse.base import in_background
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _callers_loop: contextvars.ContextVar[asyncio.AbstractEventLoop] = contextvars.ContextVar("callers_loop")
 _starting = threading.Lock()
-
-
-def start(work: Callable[[], T]) -> Future[T]:
-    """Begin `work` in a thread of its own, with the caller's context variables."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def settle() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    # Python cannot kill a thread. A daemon, unlike a pool's worker, at least lets the program exit.
-    threading.Thread(target=contextvars.copy_context().run, args=(settle,), daemon=True).start()
-    return future
 
 
 def result_within(deadline: float, future: Future[T]) -> T:
@@ -45,7 +31,7 @@ def within(deadline: float, fn: Callable[P, Awaitable[T]], /, *args: P.args, **k
 def within(deadline: float, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
 def within(deadline: float, fn: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> Any:
     """Call `fn`, raising TimeoutError after `deadline` seconds. The call itself carries on unwatched."""
-    return result_within(deadline, start(lambda: awaited(fn(*args, **kwargs))))
+    return result_within(deadline, in_background(lambda: awaited(fn(*args, **kwargs))))
 
 
 def awaited(value: Any) -> Any:
@@ -63,7 +49,7 @@ async def aside(work: Callable[[], T]) -> T:
     """Run `work` without holding up this event loop. Whatever it has to await runs on this loop."""
     context = contextvars.copy_context()
     context.run(_callers_loop.set, asyncio.get_running_loop())
-    return await asyncio.wrap_future(context.run(start, work))
+    return await asyncio.wrap_future(context.run(in_background, work))
 
 
 async def _caught(work: Awaitable[Any]) -> tuple[Any, BaseException | None]:

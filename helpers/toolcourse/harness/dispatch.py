@@ -15,10 +15,10 @@ from typing import Any, Literal
 
 from toolcourse.api.arguments import argument_problems, undeclared
 from toolcourse.api.schemas import properties
-from toolcourse.base import InputError, Json
+from toolcourse.base import InputError, Json, in_background
 from toolcourse.harness.approval import Approver, Band, PendingCall, fingerprint, people
 from toolcourse.harness.content import content_of, cut, sendable
-from toolcourse.harness.deadline import aside, awaited, result_within, start
+from toolcourse.harness.deadline import aside, awaited, result_within
 from toolcourse.harness.tools import Tool, ToolError, tool_result
 
 Outcome = Literal[
@@ -223,7 +223,7 @@ def _run(job: _Job | Record, verdict: tuple[str, ...] | Record) -> Record:
 
 def _start(job: _Job, approved_by: tuple[str, ...]) -> _Attempt:
     arguments = copy.deepcopy(job.call["input"])  # A handler must not be able to rewrite the conversation.
-    return _Attempt(start(lambda: content_of(awaited(job.handler(**arguments)))), approved_by)
+    return _Attempt(in_background(lambda: content_of(awaited(job.handler(**arguments)))), approved_by)
 
 
 def _wait(job: _Job, attempt: _Attempt) -> Record:

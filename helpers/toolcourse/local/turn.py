@@ -1,10 +1,9 @@
 """One turn of the model: the prompt is rendered once, and the calls are read from one reply."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 
-from toolcourse.base import Json
+from toolcourse.base import Json, digest
 from toolcourse.local import calls
 from toolcourse.local.conversation import Conversation, Refusal, parse
 from toolcourse.local.decoding import Program, write
@@ -46,7 +45,7 @@ class Writer:
             except Refusal:
                 shown.append([])
         facts = [shown, calls.read(_SAMPLE_REPLY), calls.LONGEST_LEAD_IN, LONGEST_REPLY, self.context]
-        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
+        return digest(json.dumps(facts), 16)
 
 
 def _content(conversation: Conversation, prompt: Prompt, written: str) -> list[Json]:
@@ -56,8 +55,8 @@ def _content(conversation: Conversation, prompt: Prompt, written: str) -> list[J
     for place, block in enumerate(calls.read(prompt.opening + written)):
         if block["type"] == "tool_use":
             # Repeatable, so that recording again changes a cassette only when the model's reply changed.
-            digest = hashlib.sha256(json.dumps([prompt.text, place, block]).encode()).hexdigest()
-            block = {"type": "tool_use", "id": f"toolu_local_{digest[:12]}"} | block
+            name = digest(json.dumps([prompt.text, place, block]), 12)
+            block = {"type": "tool_use", "id": f"toolu_local_{name}"} | block
         content.append(block)
         if "id" in block and not conversation.parallel:
             break

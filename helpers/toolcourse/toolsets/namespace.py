@@ -1,6 +1,5 @@
 """Several servers' tools in one set, under names that are valid and cannot clash."""
 
-import hashlib
 import json
 import re
 from collections import Counter
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 
 from toolcourse.api.quoting import shown
 from toolcourse.api.rules import anthropic_defined
-from toolcourse.base import InputError, Json
+from toolcourse.base import InputError, Json, digest
 
 # The older and shorter of the API's two limits, which other Messages servers may still apply.
 LONGEST = 64
@@ -70,8 +69,7 @@ def api_spelling(name: str) -> str:
 
 def _with_digest(name: str, identity: list[str]) -> str:
     # A digest, where a counter would make names depend on the order in which tools are listed.
-    digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:DIGEST]
-    return f"{api_spelling(name)[: LONGEST - DIGEST - 1]}_{digest}"
+    return f"{api_spelling(name)[: LONGEST - DIGEST - 1]}_{digest(json.dumps(identity), DIGEST)}"
 
 
 def _renamed(tool: Json, names: dict[str, str]) -> Json:

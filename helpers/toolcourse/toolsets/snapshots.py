@@ -1,10 +1,9 @@
 """A tool set as a file, which reads back the same with no server."""
 
-import hashlib
 import json
 from pathlib import Path
 
-from toolcourse.base import InputError, Json
+from toolcourse.base import InputError, Json, digest
 from toolcourse.paths import write_atomically
 from toolcourse.toolsets.files import YAML, check_new, data_text, read_data, write_new
 from toolcourse.toolsets.tools import FORMAT, FORMAT_KEY, ToolSet
@@ -51,4 +50,4 @@ def _untouched_snapshot(path: Path) -> bool:
 
 
 def _digest(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
+    return digest(json.dumps(data, sort_keys=True), 16)

@@ -8,9 +8,10 @@ from typing import Literal, Protocol, get_args
 
 import httpx2
 
+from toolcourse.base import digest
 from toolcourse.client.events import Spending
 from toolcourse.client.settings import Settings
-from toolcourse.client.wire import Answer, Question, digest
+from toolcourse.client.wire import Answer, Question
 
 Feature = Literal[
     "strict",

@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 
 import httpx2
 
+from toolcourse.base import in_background
 from toolcourse.client.backends.servers import Server
 from toolcourse.client.errors import Outage, RequestFailed, Stopped
 from toolcourse.client.events import Audience, Heard, Silent
-from toolcourse.client.fanout import in_background, raise_if_stopped, wait_until
+from toolcourse.client.fanout import raise_if_stopped, wait_until
 from toolcourse.client.live.budget import NOTHING, Budget, Hold
 from toolcourse.client.live.refusals import asked_wait, explain, is_worth_retrying
 from toolcourse.client.live.throttle import Throttle

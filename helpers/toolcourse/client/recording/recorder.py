@@ -9,7 +9,7 @@ from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
-from toolcourse.base import Json
+from toolcourse.base import Json, digest
 from toolcourse.client.backends.protocol import LONE, Plan
 from toolcourse.client.errors import BackendError
 from toolcourse.client.fanout import wait_until
@@ -17,7 +17,7 @@ from toolcourse.client.recording.cassettes import Damaged
 from toolcourse.client.recording.runs import WHOLE, Asker, Header, Ranking, Run
 from toolcourse.client.recording.sets import CassetteSet
 from toolcourse.client.settings import RECORDING, Settings
-from toolcourse.client.wire import Answer, Question, digest
+from toolcourse.client.wire import Answer, Question
 
 
 class Recorder:

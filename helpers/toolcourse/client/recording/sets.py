@@ -7,12 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from toolcourse.api.models import LOCAL_MODEL
-from toolcourse.base import Json
+from toolcourse.base import Json, digest
 from toolcourse.client.errors import BackendError, NotRecorded
 from toolcourse.client.recording import cassettes
 from toolcourse.client.recording.runs import HEADER, JUDGE, Header, Run, folder_name
 from toolcourse.client.settings import own_cassettes
-from toolcourse.client.wire import digest
 from toolcourse.paths import course_root, state_dir
 
 PROVENANCE = "provenance.json"

@@ -1,9 +1,9 @@
 """Prose is for the learner to judge, point by point, beside a worked answer. Code gives it no verdict."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from toolcourse.base import digest
 from toolcourse.lessons.kit import progress
 from toolcourse.lessons.kit.checking import NOT_ATTEMPTED, Exercise, Feedback, is_blank
 from toolcourse.lessons.kit.widgets import Lab, Panel, checkbox
@@ -45,7 +45,7 @@ class Marking(Lab):
     def __init__(self, name: str, answer: Prose, worked: Prose, points: Sequence[str]) -> None:
         super().__init__("Mark your own answer")
         # Ticks belong to these exact words.
-        words = hashlib.sha256(repr(answer).encode()).hexdigest()[:12]
+        words = digest(repr(answer), 12)
         self.checklist = Checklist(self, f"rubric-{name}-{words}", points)
         self._both = side_by_side({"Yours": _shown(answer), "A worked answer": _shown(worked)})
         self.arrange(Panel(self.message, self._both), *self.checklist.widgets)

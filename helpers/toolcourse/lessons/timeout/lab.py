@@ -1,8 +1,8 @@
 """Pick a request and what the tool returns; read the transcript; overrule the audit."""
 
-import hashlib
 from collections.abc import Sequence
 
+from toolcourse.base import digest
 from toolcourse.client.model import Model
 from toolcourse.evals.answers import Audited
 from toolcourse.lessons.kit import progress
@@ -42,7 +42,7 @@ class FailureLab(Lab):
     def _name(self, item: Audited) -> str:
         """An overruling belongs to these exact words, so it never carries over to another model's answer."""
         words = repr((self.state.value, item.transcript.question, item.transcript.answer))
-        return "verdict-" + hashlib.sha256(words.encode()).hexdigest()[:12]
+        return "verdict-" + digest(words, 12)
 
     def _draw(self) -> None:
         self.panel.show(conversation(self._item, truth(self.request.value)))
