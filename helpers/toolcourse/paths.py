@@ -1,8 +1,11 @@
 """Where the course's files are, and how the user's are written."""
 
 import os
+import tempfile
 import uuid
 from pathlib import Path
+
+from toolcourse.base import InputError
 
 PACKAGE = Path(__file__).resolve().parent
 
@@ -35,12 +38,21 @@ def data_file(name: str) -> Path:
     return course_root() / "notebooks" / "data" / name
 
 
-def write_atomically(path: Path, text: str) -> None:
+def check_writable(folder: Path, name: Path, remedy: str = "Choose another folder.") -> None:
+    """Refuse now, before any work is paid for, a folder in which `name` could not be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{name} cannot be written ({error.strerror}). {remedy}") from None
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the whole new one, even if this process is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

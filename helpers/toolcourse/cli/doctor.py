@@ -12,7 +12,7 @@ from toolcourse.cli.options import DEFAULT, Backend
 from toolcourse.cli.output import say
 from toolcourse.client.settings import Settings
 from toolcourse.lessons.build import notebook_files
-from toolcourse.paths import state_dir
+from toolcourse.paths import check_writable, state_dir
 
 REINSTALL = "In a checkout, delete .venv and run `python course.py`; otherwise install the course again."
 _UNTRIED = {
@@ -136,11 +136,7 @@ def _recordings(settings: Settings) -> str:
 
 
 def _writable(folder: Path, remedy: str) -> str:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise CourseError(f"{folder} cannot be written ({error.strerror}). {remedy}") from None
+    check_writable(folder, folder, remedy)
     return str(folder)
 
 

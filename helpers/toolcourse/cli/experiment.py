@@ -1,7 +1,6 @@
 """What the experiments share: checking the input before any call, and giving the result."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from cyclopts import Parameter
 from toolcourse.base import InputError, Json
 from toolcourse.cli.options import advice
 from toolcourse.cli.output import note, say, say_json
-from toolcourse.paths import write_atomically
+from toolcourse.paths import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from toolcourse.toolsets.tools import ToolSet
@@ -51,11 +50,7 @@ class Output:
         # The suffix also protects files that an input only points to, such as an MCP server's script.
         if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
             raise InputError(f"--report takes a file name that ends in .html, not {path}.")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=path.parent).close()
-        except OSError as error:
-            raise InputError(f"{path} cannot be written ({error.strerror}). Choose another folder.") from None
+        check_writable(path.parent, path)
 
     def give(self, data: Json, findings: "Findings", failed: Sequence[Exception] = ()) -> int:
         """The exit status. Prints first, so that the result survives a report that cannot be written.

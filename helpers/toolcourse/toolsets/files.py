@@ -4,7 +4,6 @@ import io
 import json
 import logging
 import re
-import tempfile
 import tomllib
 from collections.abc import Iterable
 from itertools import islice
@@ -16,6 +15,7 @@ from bs4 import UnicodeDammit
 
 from toolcourse.api.quoting import printable, shown
 from toolcourse.base import InputError, Json
+from toolcourse.paths import check_writable
 from toolcourse.toolsets.limits import MAX_BYTES, MAX_DEPTH, MAX_ROWS, TOO_DEEP
 
 T = TypeVar("T")
@@ -176,11 +176,7 @@ def check_new(path: Path, suffixes: Iterable[str] = ()) -> None:
         raise InputError(f"{path}: the name must end in one of {', '.join(known)}.")
     if path.exists() or path.is_symlink():
         raise InputError(f"{path} exists already, and is never replaced. Choose another name.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror}). Choose another folder.") from None
+    check_writable(path.parent, path)
 
 
 def write_new(path: Path, data: bytes) -> None:

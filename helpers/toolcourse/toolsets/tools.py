@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from toolcourse.api.quoting import shown
-from toolcourse.base import CourseError, InputError, Json
+from toolcourse.base import InputError, Json
 from toolcourse.toolsets.configs import (
     URL,
     Server,
@@ -139,8 +138,6 @@ def _toolset(data: Any, where: str) -> ToolSet:
 
 
 def _served(servers: list[Server], timeout: float, stack: ExitStack) -> tuple[ToolSet, Callers]:
-    if not find_spec("mcp"):
-        raise CourseError('Reading an MCP server needs the mcp package: pip install "mcp>=2.4,<3"')
     from toolcourse.toolsets.servers import connect
 
     parts = {}

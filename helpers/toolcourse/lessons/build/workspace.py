@@ -51,7 +51,7 @@ def copy_course(folder: Path, update: bool = False) -> Copied:
                 continue
             copied.set_aside.append(_set_aside(target, "mine").relative_to(folder))
         if theirs != latest:
-            _write(target, content)
+            write_atomically(target, content)  # half a copy would pass for an edit
             copied.fresh.append(name)
         hashes[key] = latest
     if hashes != known:
@@ -99,14 +99,6 @@ def _hash(path: Path) -> str | None:
     if path.is_file():
         return hashlib.sha256(path.read_bytes()).hexdigest()
     return "not a file" if os.path.lexists(path) else None
-
-
-def _write(target: Path, content: bytes) -> None:
-    """Half a copy would pass for an edit."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{os.getpid()}.partial")
-    partial.write_bytes(content)
-    partial.replace(target)
 
 
 def _read_manifest(path: Path) -> dict[str, str]:
