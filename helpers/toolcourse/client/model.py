@@ -13,21 +13,20 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
 
-import anthropic
 import httpx2
 from anthropic.types import Message
 
 from toolcourse.api.models import token_counts
 from toolcourse.base import CourseError, InputError, Json, Source
 from toolcourse.client.backends.protocol import FEATURES, LONE, Answering, Backend, Feature, Plan
-from toolcourse.client.backends.servers import custom_headers
 from toolcourse.client.errors import BackendError, NotRecorded, RequestFailed
 from toolcourse.client.events import Audience, Listener, Spending, Switched
 from toolcourse.client.fanout import R, T, fan_out, holding, raise_if_stopped, stoppable
 from toolcourse.client.live.budget import Purse
+from toolcourse.client.sdk import client_over
 from toolcourse.client.settings import RECORDING, Settings, own_cassettes
 from toolcourse.client.switchboard import Switchboard
-from toolcourse.client.wire import COUNT, MESSAGES, ORIGIN, TAKE, Question, with_defaults
+from toolcourse.client.wire import COUNT, MESSAGES, TAKE, Question, with_defaults
 from toolcourse.paths import state_dir
 
 USUAL_TURNS = 2  # of work whose size nobody has declared
@@ -57,14 +56,7 @@ class Model:
         self._switchboard = Switchboard(settings, purse or Purse(), self._audience)
         self._experiment: ContextVar[_Experiment | None] = ContextVar("experiment", default=None)
         self._stops: set[threading.Event] = set()
-        # The key and the host are placeholders, so the SDK never looks for real ones.
-        self.client = anthropic.Anthropic(
-            api_key="unused",
-            base_url=ORIGIN,
-            http_client=httpx2.Client(transport=httpx2.MockTransport(self._handle), trust_env=False),
-            max_retries=0,  # the live back end retries, in a way that can be stopped
-            default_headers=dict.fromkeys(custom_headers(), cast(str, anthropic.omit)),
-        )
+        self.client = client_over(self._handle)
 
     @property
     def backend(self) -> Backend:

@@ -9,10 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import anthropic
 import httpx2
 
 from toolcourse.base import InputError, Json
+from toolcourse.client.sdk import client_over
 from toolcourse.lessons.build.notebook_files import originals
 
 NAMES = ("SYSTEM", "TOOLS", "call_for", "handlers", "run_agent")
@@ -72,11 +72,8 @@ class Agent:
             exchanges.append((body, respond(body)))
             return httpx2.Response(200, json=exchanges[-1][1])
 
-        http = httpx2.Client(transport=httpx2.MockTransport(handle), trust_env=False)
         own = self.module
-        with anthropic.Anthropic(
-            api_key="unused", base_url="http://model.invalid", http_client=http, max_retries=0
-        ) as client:
+        with client_over(handle) as client:
             own.run_agent(
                 client,
                 [{"role": "user", "content": question}],

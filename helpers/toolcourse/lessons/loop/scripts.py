@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import anthropic
 import httpx2
 
 from toolcourse.api.conversations import conversation_errors
 from toolcourse.api.messages import blocks_of, text_in
 from toolcourse.base import Json
+from toolcourse.client.sdk import client_over
 from toolcourse.lessons.kit.checking import Incorrect, expect, trying
 from toolcourse.worlds.world import define, text
 
@@ -91,15 +91,11 @@ class Performance:
         self.counted: list[str] = []
 
     def judge(self, loop: Callable[..., Any]) -> None:
-        http = httpx2.Client(transport=httpx2.MockTransport(self._respond), trust_env=False)
-        client = anthropic.Anthropic(
-            api_key="unused", base_url="http://scripted.invalid", http_client=http, max_retries=0
-        )
         handlers = {"count": self._count, "broken": self._broken}
         mistakes: dict[type[BaseException], str] = {
             TimeoutError: "The handler's exception got out. Catch it, and send a result with is_error.",
         }
-        with client, _no_logs(), trying(self.case, mistakes):
+        with client_over(self._respond) as client, _no_logs(), trying(self.case, mistakes):
             last = loop(client, [dict(QUESTION)], handlers, max_turns=MAX_TURNS, **REQUEST)
         self._judge_ending(last)
 
