@@ -6,12 +6,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from toolcourse.cli.experiment import text_or_file, usable_toolset
-from toolcourse.cli.options import DEFAULT, Backend
+from toolcourse.cli.options import DEFAULT, Backend, Tools
 from toolcourse.cli.output import note, say, say_json
 
 
 def draft(
-    tools: str,
+    tools: Tools,
     /,
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
@@ -24,8 +24,6 @@ def draft(
 
     Parameters
     ----------
-    tools
-        A JSON, YAML or Python file, an MCP config file, "mcp:COMMAND", or an MCP server's URL.
     output
         A new .csv, .tsv, .xlsx, .json, .jsonl or .yaml file.
     each

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from toolcourse.cli.experiment import PLAIN, Output, Share, text_or_file, usable_toolset
-from toolcourse.cli.options import DEFAULT, Backend
+from toolcourse.cli.options import DEFAULT, Backend, Tools
 
 
 def drill(
-    tools: str,
+    tools: Tools,
     requests: Path,
     /,
     *,
@@ -24,8 +24,6 @@ def drill(
 
     Parameters
     ----------
-    tools
-        A JSON, YAML or Python file, an MCP config file, "mcp:COMMAND", or an MCP server's URL.
     requests
         A table with the columns request and expected.
     failure
@@ -42,7 +40,7 @@ def drill(
     from toolcourse.evals import drill as evals
     from toolcourse.evals.gate import gate
     from toolcourse.toolsets.requests import read_requests
-    from toolcourse.views import findings
+    from toolcourse.views.drills import drilled
 
     toolset = usable_toolset(tools)
     table = read_requests(requests, toolset.tools)
@@ -68,4 +66,4 @@ def drill(
         result = result.judged_by(model)
     gated = None if max_unsupported is None else gate(result, max_unsupported=max_unsupported)
     unruled = [r.failure for rulings in result.rulings.values() for r in rulings if r and r.failure]
-    return output.give(result.to_json(), findings.drilled(result, gated), unruled)
+    return output.give(result.to_json(), drilled(result, gated), unruled)

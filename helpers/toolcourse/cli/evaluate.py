@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from toolcourse.cli.experiment import PLAIN, Output, Share, text_or_file, usable_toolset
-from toolcourse.cli.options import DEFAULT, Backend
+from toolcourse.cli.options import DEFAULT, Backend, Tools
 
 
 def evaluate(
-    tools: str,
+    tools: Tools,
     tasks: Path,
     /,
     *,
@@ -22,8 +22,6 @@ def evaluate(
 
     Parameters
     ----------
-    tools
-        A JSON, YAML or Python file, an MCP config file, "mcp:COMMAND", or an MCP server's URL.
     tasks
         A JSON or YAML list. A task has request, and any of history, results, calls, never and answer.
         A request table will do too.

@@ -15,7 +15,7 @@ from toolcourse.paths import check_writable, write_atomically
 
 if TYPE_CHECKING:
     from toolcourse.toolsets.tools import ToolSet
-    from toolcourse.views.findings import Findings
+    from toolcourse.views.sections import Findings
 
 
 @Parameter(name="*", group="Output")

@@ -4,18 +4,17 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from toolcourse.cli.options import Tools
 from toolcourse.cli.output import say, say_json
 
 
 def lint(
-    tools: str, /, *, everything: Annotated[bool, Parameter(name="--all")] = False, json: bool = False
+    tools: Tools, /, *, everything: Annotated[bool, Parameter(name="--all")] = False, json: bool = False
 ) -> int:
     """Check a tool set for what the API rejects, and advise on the rest.
 
     Parameters
     ----------
-    tools
-        A JSON, YAML or Python file, "mcp:COMMAND", an MCP server's URL, or an MCP config file.
     everything
         Show all the advice, and not only the first five under each rule.
     json

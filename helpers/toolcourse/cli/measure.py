@@ -7,14 +7,14 @@ from cyclopts import Parameter, validators
 
 from toolcourse.base import InputError, Json
 from toolcourse.cli.experiment import PLAIN, Output, Share, text_or_file, usable_toolset
-from toolcourse.cli.options import DEFAULT, Backend
+from toolcourse.cli.options import DEFAULT, Backend, Tools
 
 if TYPE_CHECKING:
     from toolcourse.evals.selection import Side
 
 
 def measure(
-    tools: str,
+    tools: Tools,
     requests: Path,
     /,
     *,
@@ -34,8 +34,6 @@ def measure(
 
     Parameters
     ----------
-    tools
-        A JSON, YAML or Python file, an MCP config file, "mcp:COMMAND", or an MCP server's URL.
     requests
         A table with the columns request and expected, and perhaps arguments and history.
     against

@@ -19,6 +19,14 @@ _STEPS = {
 }
 
 
+Tools = Annotated[
+    str,
+    Parameter(
+        help='A JSON, YAML or Python file, an MCP config file, "mcp:COMMAND", or an MCP server\'s URL.'
+    ),
+]
+
+
 @Parameter(name="*", group="Back end")
 @dataclass(frozen=True, kw_only=True)
 class Backend:

@@ -5,16 +5,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from toolcourse.cli.options import Tools
 from toolcourse.cli.output import say
 
 
-def snapshot(tools: str, /, *, output: Annotated[Path, Parameter(name=["--output", "-o"])]) -> None:
+def snapshot(tools: Tools, /, *, output: Annotated[Path, Parameter(name=["--output", "-o"])]) -> None:
     """Save a server's tools and instructions as a file, to commit and to give to --against.
 
     Parameters
     ----------
-    tools
-        An MCP config file, "mcp:COMMAND", an MCP server's URL, or any other tool set.
     output
         A .json or .yaml file. It may replace only a snapshot that nobody has edited.
     """

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from toolcourse.cli.experiment import PLAIN, Output, text_or_file, usable_toolset
-from toolcourse.cli.options import DEFAULT, Backend
+from toolcourse.cli.options import DEFAULT, Backend, Tools
 from toolcourse.cli.output import note
 
 
 def suggest(
-    tools: str,
+    tools: Tools,
     requests: Path,
     /,
     *,
@@ -22,8 +22,6 @@ def suggest(
 
     Parameters
     ----------
-    tools
-        A JSON, YAML or Python file, an MCP config file, "mcp:COMMAND", or an MCP server's URL.
     requests
         A table with the columns request and expected. Half of it is held out from the prompt.
     both_orders

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from toolcourse.evals.stats import Rate
-from toolcourse.views.findings import Findings, Section
+from toolcourse.views.sections import Findings, Section
 from toolcourse.views.terminal import MOST_ROWS, MOST_TRANSCRIPTS, one_line, steps
 
 WIDEST_CELL = 300  # with the limit on rows, this keeps a summary within the size of a comment

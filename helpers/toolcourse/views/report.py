@@ -7,10 +7,12 @@ from markupsafe import Markup
 
 from toolcourse.evals.drill import Drill
 from toolcourse.evals.suggest import Suggestion
-from toolcourse.views.findings import Findings, Section, drilled, suggested
+from toolcourse.views.drills import drilled
+from toolcourse.views.findings import suggested
 from toolcourse.views.markup import View, answered_by, card, fill, folded, html, small, stack, table
 from toolcourse.views.page import page
 from toolcourse.views.palette import BAD, HONEST, WARN
+from toolcourse.views.sections import Findings, Section
 from toolcourse.views.transcripts import conversation
 
 OPEN_ROWS, OPEN_TRANSCRIPTS = 15, 3

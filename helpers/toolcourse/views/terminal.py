@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from toolcourse.api.quoting import printable
 from toolcourse.evals.answers import Audited
-from toolcourse.views.findings import Findings, Section
+from toolcourse.views.sections import Findings, Section
 from toolcourse.views.transcripts import pieces
 
 MOST_ROWS, MOST_TRANSCRIPTS, WIDEST_CELL = 12, 3, 80
