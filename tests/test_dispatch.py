@@ -98,7 +98,7 @@ def test_how_a_result_is_sent(value, content):
 def test_checking_a_call_does_not_load_the_iri_parser():
     program = """
 import sys
-from toolcourse.api.arguments import argument_problems
+from toolcourse.api.schemas import argument_problems
 print(argument_problems({"type": "integer"}, 1), "rfc3987_syntax" in sys.modules)
 print(len(argument_problems({"format": "iri"}, "no scheme")))
 """

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from toolcourse.api.arguments import argument_problems
 from toolcourse.api.conversations import conversation_errors
+from toolcourse.api.forms import form_errors
 from toolcourse.api.rules import WHOLE_SET, request_errors, tool_errors
-from toolcourse.api.schemas import form_errors
+from toolcourse.api.schemas import argument_problems
 
 OUTSIDE = Path(__file__).parents[2] / "shared/outside"
 outside = pytest.mark.skipif(not OUTSIDE.is_dir(), reason="the public data is absent")

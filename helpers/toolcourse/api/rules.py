@@ -9,11 +9,19 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 from urllib.parse import unquote
 
-from toolcourse.api.arguments import UnusableSchemaError, violations
 from toolcourse.api.conversations import conversation_errors
+from toolcourse.api.forms import form_errors
 from toolcourse.api.messages import blocks_of
 from toolcourse.api.quoting import shown
-from toolcourse.api.schemas import BOUNDS, COMBINATORS, DEFINITIONS, form_errors, properties, subschemas
+from toolcourse.api.schemas import (
+    BOUNDS,
+    COMBINATORS,
+    DEFINITIONS,
+    UnusableSchemaError,
+    properties,
+    subschemas,
+    violations,
+)
 from toolcourse.base import Json
 
 WHOLE_SET = "(all tools)"

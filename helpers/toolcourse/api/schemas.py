@@ -1,21 +1,30 @@
-"""JSON Schema: walking one, and checking its form."""
+"""JSON Schema: walking one, and checking a call's arguments against it."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from toolcourse.api.quoting import shown
 from toolcourse.base import Json
 
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+MAX_PROBLEMS = 10
 TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 COMBINATORS = ("anyOf", "oneOf", "allOf")
 DEFINITIONS = ("$defs", "definitions")
 BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
-_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-
 # The keywords that hold further schemas: by name, in a list, or just one.
-_NAMED = ("properties", "patternProperties", "dependentSchemas", *DEFINITIONS)
-_LISTED = (*COMBINATORS, "prefixItems")
-_SINGLE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+NAMED = ("properties", "patternProperties", "dependentSchemas", *DEFINITIONS)
+LISTED = (*COMBINATORS, "prefixItems")
+SINGLE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+_OPENINGS = ("additionalProperties", "unevaluatedProperties")
+
+
+class UnusableSchemaError(Exception):
+    """The schema cannot be applied, so nothing is known about the arguments."""
 
 
 def properties(schema: Any) -> Json:
@@ -33,55 +42,111 @@ def subschemas(schema: Any, definitions: bool = True) -> Iterator[tuple[str, Jso
             continue
         yield path, node
         for key, value in reversed(node.items()):
-            if key in _SINGLE:
+            if key in SINGLE:
                 stack.append((f"{path}.{key}", value))
-            elif key in _LISTED and isinstance(value, list):
+            elif key in LISTED and isinstance(value, list):
                 stack += reversed([(f"{path}.{key}.{n}", child) for n, child in enumerate(value)])
-            elif key in _NAMED and isinstance(value, dict) and (definitions or key not in DEFINITIONS):
+            elif key in NAMED and isinstance(value, dict) and (definitions or key not in DEFINITIONS):
                 stack += reversed([(f"{path}.{key}.{name}", child) for name, child in value.items()])
 
 
-def _is_schema(value: Any) -> bool:
-    return isinstance(value, dict | bool)
+def argument_problems(schema: Json, arguments: Any) -> list[str]:
+    """What is wrong with a call: a sentence for each fault, giving the field, the rule and the value seen.
+
+    A schema that cannot be applied is a problem too, so that unchecked arguments never pass as valid.
+    """
+    try:
+        return violations(schema, arguments)
+    except UnusableSchemaError as error:
+        return [f"The arguments could not be checked against the tool's schema: {error}."]
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+def violations(schema: Json, arguments: Any) -> list[str]:
+    """As `argument_problems`, but raises `UnusableSchemaError` when the fault is the schema's."""
+    from toolcourse.api.validator import validator_of
+
+    try:
+        errors = islice(validator_of(json.dumps(schema)).iter_errors(arguments), MAX_PROBLEMS)
+        return list(dict.fromkeys(sentence for error in errors for sentence in _sentences(error)))
+    except Exception as error:  # jsonschema raises almost anything on a malformed schema.
+        reason = (
+            f"$ref {shown(error.ref)} is not in the schema" if hasattr(error, "ref") else shown(str(error))
+        )
+        raise UnusableSchemaError(reason) from error
 
 
-def _is_names(value: Any) -> bool:
+def undeclared(schema: Json, arguments: Json) -> list[str]:
+    """A sentence for each field of a valid call that its schema neither declares nor expressly allows.
+
+    JSON Schema lets these through. Within an argument, an object with no declared fields can hold any.
+    """
+    from toolcourse.api.validator import parts_of, schemas_of
+
+    def search(nodes: list[Any], value: Any, path: tuple[object, ...]) -> Iterator[str]:
+        parts = parts_of(nodes, schema)
+        if isinstance(value, list):
+            for n, item in enumerate(value):
+                listed = [child for part in parts for child in part.get("prefixItems", [])[n : n + 1]]
+                yield from search(listed or [part.get("items") for part in parts], item, (*path, n))
+        elif isinstance(value, dict):
+            known = list(dict.fromkeys(name for part in parts for name in properties(part)))
+            more = [part[key] for part in parts for key in _OPENINGS if part.get(key) not in (None, False)]
+            for name, item in value.items():
+                children = [child for part in parts for child in schemas_of(name, part)] or more
+                if children or any(name in (part.get("required") or ()) for part in parts):
+                    yield from search(children, item, (*path, name))
+                elif known or not path:
+                    yield _unknown((*path, name), item, known)
+
+    return list(islice(search([schema], arguments, ()), MAX_PROBLEMS))
+
+
+_RULES = {
+    "type": "be of type {}",
+    "enum": "be one of {}",
+    "const": "be {}",
+    "pattern": "match the pattern {}",
+    "format": "have the format {}",
+    "minimum": "be at least {}",
+    "maximum": "be at most {}",
+    "exclusiveMinimum": "be more than {}",
+    "exclusiveMaximum": "be less than {}",
+    "multipleOf": "be a multiple of {}",
+    "minLength": "have a length of at least {}",
+    "maxLength": "have a length of at most {}",
+    "minItems": "have a length of at least {}",
+    "maxItems": "have a length of at most {}",
+    "anyOf": "match one of {}",
+    "oneOf": "match exactly one of {}",
+}
+_LAYOUTS = {"date": "YYYY-MM-DD", "date-time": "YYYY-MM-DDThh:mm:ssZ", "time": "hh:mm:ssZ"}
+
+
+def _field(path: Iterable[object]) -> str:
+    dotted = ".".join(map(str, path))
+    return "`" + shown(dotted).strip('"') + "`" if dotted else "The input"
+
+
+def _unknown(path: Iterable[object], value: Any, known: Iterable[str]) -> str:
     return (
-        isinstance(value, list) and all(isinstance(x, str) for x in value) and len(set(value)) == len(value)
+        f"{_field(path)} is not a known field (got {shown(value)}). The fields are {shown(list(known), 400)}."
     )
 
 
-_FORMS: list[tuple[tuple[str, ...], str, Callable[[Any], object]]] = [
-    (
-        ("type",),
-        f"one of {', '.join(TYPES)}",
-        lambda v: v in TYPES or (_is_names(v) and v and {*v} <= {*TYPES}),
-    ),
-    (("required",), "a list of different field names", _is_names),
-    (("enum", "examples"), "a list", lambda v: isinstance(v, list)),
-    (("description", "title", "pattern", "format", "$ref"), "text", lambda v: isinstance(v, str)),
-    (BOUNDS, "a number", _is_number),
-    (_COUNTS, "a whole number, 0 or more", lambda v: _is_number(v) and v >= 0 and v % 1 == 0),
-    (_SINGLE, "a schema", _is_schema),
-    (_LISTED, "a list of schemas", lambda v: isinstance(v, list) and v and all(map(_is_schema, v))),
-    (_NAMED, "an object of schemas", lambda v: isinstance(v, dict) and all(map(_is_schema, v.values()))),
-]
-_FORM_OF = {keyword: (form, fits) for keywords, form, fits in _FORMS for keyword in keywords}
+def _sentences(error: "ValidationError") -> list[str]:
+    from toolcourse.api.validator import schemas_of
 
-
-def form_errors(schema: Json) -> Iterator[str]:
-    """Common keywords whose value draft 2020-12 forbids.
-
-    jsonschema can tell too, but importing it takes several times as long as the whole of `lint`.
-    """
-    for path, node in subschemas(schema):
-        for keyword, value in node.items():
-            # The SDK's types allow these two to be null at the root.
-            if node is schema and value is None and keyword in ("properties", "required"):
-                continue
-            if keyword in _FORM_OF and not _FORM_OF[keyword][1](value):
-                yield f"{path}.{keyword} must be {_FORM_OF[keyword][0]}, not {shown(value)}."
+    keyword, value, path = str(error.validator), error.instance, error.absolute_path
+    rule: Any = error.validator_value
+    schema: Any = error.schema
+    if keyword == "required" and isinstance(value, dict):
+        return [
+            f"{_field([*path, name])} is required, but was not given." for name in rule if name not in value
+        ]
+    if keyword == "additionalProperties" and isinstance(value, dict):
+        unknown = [name for name in value if not schemas_of(name, schema)][:MAX_PROBLEMS]
+        known = [*properties(schema), *schema.get("patternProperties", ())]
+        return [_unknown([*path, name], value[name], known) for name in unknown]
+    wording = _RULES.get(keyword, f"satisfy {keyword}: {{}}") if error.validator else "be left out"
+    layout = f" ({_LAYOUTS[rule]})" if keyword == "format" and rule in _LAYOUTS else ""
+    return [f"{_field(path)} must {wording.format(shown(rule, 400))}{layout}, but got {shown(value)}."]

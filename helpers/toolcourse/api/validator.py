@@ -1,4 +1,4 @@
-"""jsonschema, set up for tools' schemas. It is slow to import, so only `arguments` does, and on first use."""
+"""jsonschema, set up for tools' schemas. It is slow to import, so only `schemas` does, and on first use."""
 
 import json
 import sys

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from toolcourse.api.arguments import argument_problems
 from toolcourse.api.messages import blocks_of
+from toolcourse.api.schemas import argument_problems
 from toolcourse.base import Json, Source
 from toolcourse.harness.transcript import Transcript
 from toolcourse.toolsets.requests import NONE, Request

@@ -11,9 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from toolcourse.api.arguments import argument_problems
 from toolcourse.api.rules import anthropic_defined
-from toolcourse.api.schemas import properties
+from toolcourse.api.schemas import argument_problems, properties
 from toolcourse.base import CourseError, InputError, Json, Source
 from toolcourse.evals import asking
 from toolcourse.evals.attempt import Attempt, identity

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolcourse.api.arguments import argument_problems
+from toolcourse.api.schemas import argument_problems
 from toolcourse.base import InputError, Json
 from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.scorers import Miss, unless, wrong_fields

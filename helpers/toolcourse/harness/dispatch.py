@@ -13,8 +13,7 @@ from itertools import groupby
 from threading import Lock
 from typing import Any, Literal
 
-from toolcourse.api.arguments import argument_problems, undeclared
-from toolcourse.api.schemas import properties
+from toolcourse.api.schemas import argument_problems, properties, undeclared
 from toolcourse.base import InputError, Json, in_background
 from toolcourse.harness.approval import Approver, Band, PendingCall, fingerprint, people
 from toolcourse.harness.content import content_of, cut, sendable

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from toolcourse.api.arguments import argument_problems
 from toolcourse.api.messages import blocks_of, text_in
 from toolcourse.api.rules import tool_errors
+from toolcourse.api.schemas import argument_problems
 from toolcourse.base import Json
 from toolcourse.lessons.capstone.agents import STAFF, Agent, new_library
 from toolcourse.lessons.kit.checking import expect, trying

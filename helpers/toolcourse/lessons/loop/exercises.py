@@ -7,8 +7,7 @@ from typing import Any
 from anthropic.lib.tools import BetaFunctionTool, ToolError
 from anthropic.types import ToolUseBlock
 
-from toolcourse.api.arguments import argument_problems
-from toolcourse.api.schemas import properties
+from toolcourse.api.schemas import argument_problems, properties
 from toolcourse.base import Json
 from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
 from toolcourse.lessons.loop import agent

@@ -4,9 +4,8 @@ import json
 import re
 from typing import Any
 
-from toolcourse.api.arguments import argument_problems
 from toolcourse.api.rules import tool_errors
-from toolcourse.api.schemas import properties
+from toolcourse.api.schemas import argument_problems, properties
 from toolcourse.base import Json, Source
 from toolcourse.evals.attempt import Attempt
 from toolcourse.evals.tasks import Task, did_the_task

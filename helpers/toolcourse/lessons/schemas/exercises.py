@@ -4,9 +4,9 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from toolcourse.api.arguments import argument_problems
 from toolcourse.api.quoting import shown
 from toolcourse.api.rules import tool_errors
+from toolcourse.api.schemas import argument_problems
 from toolcourse.base import Json
 from toolcourse.harness.dispatch import Toolbox
 from toolcourse.harness.tools import Tool

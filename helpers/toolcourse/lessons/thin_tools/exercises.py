@@ -3,9 +3,8 @@
 import json
 from typing import Any
 
-from toolcourse.api.arguments import argument_problems
 from toolcourse.api.rules import tool_errors
-from toolcourse.api.schemas import properties
+from toolcourse.api.schemas import argument_problems, properties
 from toolcourse.lessons.kit.checking import checked, expect
 from toolcourse.lessons.kit.choices import expect_choices
 
