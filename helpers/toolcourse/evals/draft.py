@@ -151,11 +151,8 @@ def _values(tool: Json) -> str:
 
 
 def _usable(briefs: list[_Brief], replies: list[Attempt]) -> tuple[list[Request], Counter[str]]:
-    names = [
-        name
-        for name in {brief.tool["name"] for brief in briefs if brief.tool}
-        if not name.islower() or not name.isalpha()
-    ]
+    every = {brief.tool["name"] for brief in briefs if brief.tool}
+    names = {name for name in every if not name.islower() or not name.isalpha()}
     kept: dict[str, Request] = {}
     dropped: Counter[str] = Counter()
     for brief, reply in zip(briefs, replies, strict=True):
@@ -165,11 +162,8 @@ def _usable(briefs: list[_Brief], replies: list[Attempt]) -> tuple[list[Request]
         for line in sorted(lines, key=lambda line: _kind(line, brief) != brief.kind):
             expected = (brief.tool["name"],) if brief.tool else ()
             request = Request(line, expected, {"kind": _kind(line, brief)})
-            if (
-                fault := "it repeats another"
-                if identity(request) in kept
-                else _fault(line, brief.tool, names)
-            ):
+            repeated = identity(request) in kept
+            if fault := "it repeats another" if repeated else _fault(line, brief.tool, names):
                 dropped[fault] += 1
             elif len(kept) < full:
                 kept[identity(request)] = request
@@ -183,7 +177,7 @@ def _lines(said: str) -> list[str]:
     return [re.sub(r'^["“]([^"“”]*)["”]$', r"\1", item.replace("**", "").strip()) for item in items]
 
 
-def _fault(line: str, tool: Json | None, identifiers: list[str]) -> str:
+def _fault(line: str, tool: Json | None, identifiers: set[str]) -> str:
     if not 8 <= len(line) <= LONGEST or line.endswith(":") or line.startswith(("{", "[", '"', "`", "<", "#")):
         return "it is not a request"
     if set(re.findall(r"[\w-]+", line)).intersection(identifiers):

@@ -94,16 +94,14 @@ class SelfTest(Lab):
         saved = progress.load(SAVED, {})
         return {s: option for s in self.scenarios if (option := s.option(saved.get(s.id)))}
 
-    def _keep(self, answers: dict[Scenario, Option]) -> None:
-        progress.save(SAVED, {scenario.id: option.text for scenario, option in answers.items()})
-
     def _first_open(self) -> int:
         answers = self.answers
         return next((n for n, scenario in enumerate(self.scenarios) if scenario not in answers), 0)
 
     def _answer(self, index: int) -> None:
         scenario = self.scenarios[self.place.value]
-        self._keep({scenario: scenario.options[index]} | self.answers)
+        if scenario not in self.answers:
+            progress.update(SAVED, {scenario.id: scenario.options[index].text})
         self._draw()
 
     def _advance(self) -> None:
@@ -113,7 +111,8 @@ class SelfTest(Lab):
         self.place.value = next((n for n in later if self.scenarios[n] not in answers), later[0])
 
     def _clear_wrong(self) -> None:
-        self._keep({scenario: option for scenario, option in self.answers.items() if option.right})
+        wrong = {scenario.id for scenario, option in self.answers.items() if not option.right}
+        progress.change(SAVED, {}, lambda saved: {key: saved[key] for key in saved if key not in wrong})
         self.place.value = self._first_open()
         self._draw()
 

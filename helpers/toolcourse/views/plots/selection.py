@@ -98,6 +98,10 @@ def before_and_after(comparison: Comparison, names: tuple[str, str] = ("Before",
         axes.set_xticks([0, 1], [f"{names[0]}\n{before}", f"{names[1]}\n{after}"], fontweight="bold")
         axes.set(xlim=(-0.5, 1.5), ylim=(len(texts) - 0.4, -0.7))
         axes.xaxis.tick_top()
+        if len(comparison.after.rows) > len(comparison.after.requests):
+            orders = any(row.swapped for row in comparison.after.rows)
+            legend = "A mark for each try" + ", with the tools as given and then reversed" * orders
+            axes.set_xlabel(legend, fontsize=10, loc="right")
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
         if points:
