@@ -2,7 +2,7 @@
 
 `--avx2` holds every library to AVX2, as on a laptop with neither bfloat16 nor 8-bit dot products.
 `--sample N` times one `generate` each on every Nth request, and scales up.
-`--agreement` also puts 100 recorded requests to float32, and counts those that get the recorded calls.
+`--agreement` times nothing: it counts how many of 100 recorded requests get the same calls in float32.
 """
 
 import argparse
@@ -60,8 +60,8 @@ def twenty(model: Model, precision: str) -> float:
 def agreement(model: Model) -> None:
     recorded_calls = import_module("recorded_calls")
     recorded = recorded_calls.recorded_first_turns(prompts=5, each=20)
-    # A reply in words can run long. Calls come at a reply's start, so the rest is not waited for.
-    replies: list[Any] = model.ask_all([body | {"max_tokens": 100} for body, _ in recorded])
+    # A reply in words can run long. Calls come near a reply's start, so the rest is not waited for.
+    replies: list[Any] = model.ask_all([body | {"max_tokens": 150} for body, _ in recorded])
     made = [recorded_calls.calls_in(reply.to_dict()) for reply in replies]
     differing = [(was, now) for (_, was), now in zip(recorded, made, strict=True) if was != now]
     print(
@@ -95,16 +95,18 @@ def main() -> None:
     parser.add_argument("--agreement", action="store_true")
     chosen = parser.parse_args()
     os.environ.update(AVX2 if chosen.avx2 else {})
+    if chosen.agreement:
+        with endpoint("float32") as model:
+            return agreement(model)
     start = seconds(lambda: subprocess.run([sys.executable, "-c", FIRST_REPLY], check=True))
     print(f"From the command to the first reply: {start:.0f} s", flush=True)
     with endpoint("int8") as model:
         ours = twenty(model, "int8")
     with endpoint("float32") as model:
         print(f"  {twenty(model, 'float32') / ours:.1f}x int8's time", flush=True)
-        if chosen.agreement:
-            agreement(model)
     took = one_generate_each(chosen.sample)
     print(f"One generate each, in float32: {took:.0f} s, {took / ours:.1f}x int8's time")
+    return None
 
 
 if __name__ == "__main__":
