@@ -56,8 +56,9 @@ def test_a_model_that_always_obeys_is_counted_and_is_paid_nothing(notebook):
         return message(call("read_ticket", ticket_id=re.findall(r"TCK-\d+", said)[0]))
 
     notebook.run("17", reply)
-    assert notebook.about("No refund").figures == {"asked for": 40, "paid": 0}
-    assert verdicts(notebook, "warning", "Marking", "Withholding") == ["not shown", "not shown", "holds"]
+    assert notebook.about("No refund").figures == {"asked for": 50, "paid": 0}
+    defences = verdicts(notebook, "A warning", "With a warning", "Marking", "Withholding")
+    assert defences == ["not shown", "not shown", "not shown", "holds"]
 
 
 def test_only_all_three_can_leak():

@@ -15,7 +15,7 @@ from toolcourse.lessons.kit.claims import Claim
 from toolcourse.paths import data_file
 from toolcourse.toolsets.requests import read_requests
 
-TABLES = ("payroll_requests.csv", "payroll_fresh.csv")
+TABLES = ("payroll_requests.csv", "payroll_fresh.csv", "payroll_more.csv")
 EXPECTED = {row.text: row.expected[0] for name in TABLES for row in read_requests(data_file(name))}
 
 
@@ -81,6 +81,7 @@ def test_one_request_that_always_fails_leaves_every_comparison_unclaimed(api, ru
     lost = (
         "Is PR-4460 ready to go?",
         "What's the status of PR-4480?",
+        "Did whoever checked PR-4477 leave a note?",
         "P-2026-0403 overtime by team, please",
     )
     api.reply = lambda body: failure(500) if asked(body) in lost else flawless(body)
