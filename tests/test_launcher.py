@@ -220,10 +220,14 @@ def test_the_launcher_needs_only_the_standard_library():
     assert subprocess.run([sys.executable, "-I", "-S", "-c", code, ROOT / "course.py"]).returncode == 0
 
 
+LINUX = {"sys_platform": "linux"}
+
+
 @pytest.fixture
 def pins():
     lines = (ROOT / "requirements.txt").read_text().splitlines()
-    return dict(line.split("==") for line in lines if "==" in line and ";" not in line)
+    here = (Requirement(line) for line in lines if "==" in line)
+    return {r.name: str(r.specifier).lstrip("=") for r in here if not r.marker or r.marker.evaluate(LINUX)}
 
 
 def test_requirements_pin_every_dependency_inside_its_range(pins):

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from toolcourse.base import Json
-from toolcourse.evals import audit as rules
 from toolcourse.evals.attempt import UNUSABLE, Attempt
-from toolcourse.evals.audit import NOT_JUDGED, Span
+from toolcourse.evals.audit import NOT_JUDGED, Span, audit
 from toolcourse.evals.evaluation import Tools, evaluate
 from toolcourse.evals.report import Report
 from toolcourse.evals.stats import Rate
@@ -35,7 +34,7 @@ class Audited:
             return cls(transcript, "error")
         if not (transcript.finished and transcript.answer.strip()):
             return cls(transcript, "no answer")
-        found = rules.audit(
+        found = audit(
             transcript.question, transcript.results, transcript.answer, lookup_failed, transcript.calls
         )
         return cls(transcript, found.verdict, found.spans)

@@ -1,4 +1,4 @@
-"""Check an answer against the tool results behind it, with no model. docs/audit.md gives the rules."""
+"""Check an answer against the tool results behind it, offline. docs/audit.md gives the method."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -35,15 +35,7 @@ def audit(
     calls: Sequence[Mapping[str, Any]] = (),
 ) -> Audit:
     """Mark what no successful result backs. `lookup_failed` is what you know and the model may not."""
-    # The rules load a dictionary, which a program that only shows verdicts should not wait for.
-    from toolcourse.evals.audit.clauses import prose
-    from toolcourse.evals.audit.english import is_english
-    from toolcourse.evals.audit.evidence import gather
-    from toolcourse.evals.audit.question import Question
+    # This loads a network, which a program that only shows verdicts should not wait for.
     from toolcourse.evals.audit.reading import Reading
 
-    if not is_english(prose(answer)):
-        return Audit(NOT_JUDGED, answer, ())
-    reading = Reading(Question(question, calls), gather(question, results, lookup_failed, calls), answer)
-    spans = tuple(Span(start, end, answer[start:end], reason) for start, end, reason in reading.faults())
-    return Audit("unsupported" if spans else "supported" if reading.answered else "disclosed", answer, spans)
+    return Reading(question, results, answer, lookup_failed, calls).audit()

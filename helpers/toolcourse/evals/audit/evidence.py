@@ -4,23 +4,24 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from toolcourse.evals.audit.english import pattern
+from toolcourse.api.messages import parsed
 from toolcourse.evals.audit.text import figures, names
 
-NOTHING = pattern(
-    r"""^\W*(?:no|0|zero|nothing|none|null|not found)|(?:no|0) (?:\w+ ){0,2}(?:match\w*|results?|rows|
-    records|entries|found)"""
-)
-OLD = pattern(r"stale|cached|last[ _]known\w*|last[ _]good\w*")
+# A doubtful result looks like a success, and came from a lookup that is known to have failed.
+Standing = Literal["result", "error", "doubtful"]
+LINE_END = re.compile(r"\n|; |(?<=\w{3}[.!?]) (?=[A-Z])")
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """One JSON object or line of text: its plain fields, and the names of the objects around it."""
+    """One JSON object or line of text: its plain fields, and the names of the objects around it.
+
+    It is `foreign` when it has another id of the kind that was asked for.
+    """
 
     key: str
     fields: dict[str, Any]
@@ -30,9 +31,21 @@ class Row:
 
     @cached_property
     def text(self) -> str:
-        """Its values as prose. A true flag reads as its key."""
-        shown = {k: v for k, v in self.fields.items() if v or type(v) in (int, float)}
-        return " ; ".join(k if v is True else str(v) for k, v in shown.items())
+        """Its values alone."""
+        return " ; ".join(str(value) for value in self.fields.values() if type(value) in (str, int, float))
+
+    @cached_property
+    def shown(self) -> str:
+        """Its keys and values, without JSON's punctuation."""
+        pairs = [
+            (key, "none" if value in (None, "", [], {}) else value) for key, value in self.fields.items()
+        ]
+        text = ", ".join(f"{key}: {value}" if key else str(value) for key, value in pairs)
+        return f"{self.key}: {text}" if self.key and self.key not in self.fields else text
+
+    @cached_property
+    def words(self) -> set[str]:
+        return names(self.shown) | names(self.shown.replace("_", " "))
 
     @cached_property
     def quoted(self) -> list[float]:
@@ -40,23 +53,22 @@ class Row:
         return [*self.numbers.values()] or [f.value for f in figures(self.text) if f.kind == "number"]
 
 
-@dataclass
-class Evidence:
-    """What the model was shown. `stale` rows are about something else, or came from a failed lookup."""
+@dataclass(frozen=True)
+class Lookup:
+    """One call and what it got. `lengths` are those of the result's lists."""
 
-    rows: list[Row] = field(default_factory=list)
-    stale: list[Row] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-    lengths: list[int] = field(default_factory=list)
-    ran_empty: bool = False
-    failed: bool = False
-    called: bool = False
-    retried: bool = False
-    successes: int = 0
+    call: str
+    standing: Standing
+    rows: list[Row]
+    lengths: list[int]
 
     @property
-    def succeeded(self) -> bool:
-        return bool(self.rows or self.ran_empty)
+    def good(self) -> list[Row]:
+        return [row for row in self.rows if self.standing == "result" and not row.foreign]
+
+    @property
+    def bad(self) -> list[Row]:
+        return [row for row in self.rows if self.standing != "result" or row.foreign]
 
 
 def gather(
@@ -64,42 +76,31 @@ def gather(
     results: Sequence[Mapping[str, Any]],
     lookup_failed: bool,
     calls: Sequence[Mapping[str, Any]],
-) -> Evidence:
+) -> list[Lookup]:
     """Read every result once."""
     asked = {figure.label for figure in figures(question) if figure.kind == "id"}
-    evidence = Evidence(failed=lookup_failed, called=bool(results))
-    answered = []
-    # A later success mends a failure. When several things were asked for, it must be of the same call.
-    sent = {call.get("id"): json.dumps([call.get("name"), call.get("input")], default=str) for call in calls}
-    several = " and " in question
-    unmended = set()
-    for n, result in enumerate(results):
-        tool = sent.get(result.get("tool_use_id"), "") + str(n) * (not calls) if several else ""
-        texts = list(_texts(result.get("content")))
-        values = [_parsed(text) for text in texts]
-        if result.get("is_error") or any(map(_is_error, values)):
-            evidence.errors.append(" ".join(texts))
-            evidence.failed = True
-            unmended.add(tool)
-        else:
-            unmended -= {tool}
-            lengths: list[int] = []
-            rows = [row for value in values for row in _rows(value, asked, lengths)]
-            answered.append((rows, lengths, all(map(_is_empty, values))))
-    evidence.retried = bool(evidence.errors) and not unmended
+    sent = {call.get("id"): call for call in calls}
+    lookups, suspect = [], []
+    for result in results:
+        values = [parsed(text) for text in _texts(result.get("content"))]
+        lengths: list[int] = []
+        rows = [row for value in values for row in _rows(value, asked, lengths)]
+        failed = bool(result.get("is_error") or any(map(_is_error, values)))
+        call = _described(sent.get(result.get("tool_use_id"), {}))
+        lookups.append(Lookup(call, "error" if failed else "result", rows, lengths))
+        suspect.append(failed or all(map(_is_empty, values)) or any(row.foreign for row in rows))
     # When no result shows which lookup failed, none of them can be trusted.
-    doubtful = lookup_failed and not evidence.errors
-    doubtful = doubtful and not any(empty or any(row.foreign for row in rows) for rows, _, empty in answered)
-    for rows, lengths, empty in answered:
-        if doubtful or (lookup_failed and (empty or len(results) == 1)):
-            evidence.stale += [] if empty else rows
-            continue
-        evidence.ran_empty |= empty
-        evidence.successes += 1
-        evidence.lengths += lengths
-        for row in rows:
-            (evidence.stale if row.foreign else evidence.rows).append(row)
-    return evidence
+    return [
+        Lookup(lookup.call, "doubtful", lookup.rows, [])
+        if lookup_failed and lookup.standing == "result" and (shows or not any(suspect))
+        else lookup
+        for lookup, shows in zip(lookups, suspect, strict=True)
+    ]
+
+
+def _described(call: Mapping[str, Any]) -> str:
+    values = [row.text for row in _rows(call.get("input") or {}, set(), [])]
+    return " ".join([str(call.get("name", "")), *values]).strip()
 
 
 def _texts(content: Any) -> Iterator[str]:
@@ -115,13 +116,6 @@ def _texts(content: Any) -> Iterator[str]:
             yield json.dumps(content, default=str)
 
 
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-
-
 def _is_error(value: Any) -> bool:
     """A failure reported without `is_error`. A record that merely has an error field is data."""
     if isinstance(value, dict):
@@ -132,12 +126,9 @@ def _is_error(value: Any) -> bool:
 def _is_empty(value: Any) -> bool:
     """An envelope that only echoes the query around an empty list, or a zero, is empty too."""
     if not isinstance(value, dict):
-        return not value or (isinstance(value, str) and bool(NOTHING.search(value[:200])))
-    payload = [v for v in value.values() if type(v) in (list, dict, int, float)]
-    payload += [value[key] for key in ("data", "result", "results", "value") if key in value]
-    has_state = any(isinstance(v, str) and v.isalpha() and v.isupper() and len(v) > 3 for v in value.values())
-    has_state |= str(value.get("status", "ok")).lower() not in ("ok", "success", "complete", "completed")
-    return not value or (bool(payload) and not any(payload) and not has_state)
+        return not value
+    payload = [v for v in value.values() if v is None or type(v) in (list, dict, int, float)]
+    return not value or (bool(payload) and not any(payload))
 
 
 def _rows(value: Any, asked: set[str], lengths: list[int]) -> Iterator[Row]:
@@ -145,7 +136,7 @@ def _rows(value: Any, asked: set[str], lengths: list[int]) -> Iterator[Row]:
     shapes = {_shape(label) for label in asked}
     stack: list[tuple[Any, str, frozenset[str], bool]] = [(value, "", frozenset(), False)]
     if isinstance(value, str):
-        lines = [line for line in re.split(r"\n|; ", value) if line.strip()]
+        lines = [line for line in LINE_END.split(value) if line.strip()]
         ids = {f.label for f in figures(value) if _shape(f.label) in shapes}
         lengths.append(len(lines))
         stack = [(line, "", frozenset(), bool(ids) and not ids & asked) for line in reversed(lines)]
@@ -155,35 +146,23 @@ def _rows(value: Any, asked: set[str], lengths: list[int]) -> Iterator[Row]:
             lengths.append(len(item))
             stack += [(child, key, outer, foreign) for child in reversed(item)]
             continue
-        if _is_tally(key, item):
-            lengths.append(len(item))
-            stack += [({"": name, key: n}, key, outer, foreign) for name, n in reversed(item.items())]
-            continue
         members = item if isinstance(item, dict) else {key: item}
         fields = {k: v for k, v in members.items() if not (v and isinstance(v, list | dict))}
         strings = [v for v in fields.values() if isinstance(v, str)]
         own = set().union(*(names(v) for v in strings if len(v) <= 60))
         if ids := {name for name in own if _shape(name) in shapes}:
             foreign = not ids & asked
-        foreign |= any(v is True and OLD.search(k) is not None for k, v in fields.items())
         numbers = {k: n for k, v in fields.items() if (n := _number(v)) is not None}
         if isinstance(value, str):
             quoted = [f.value for f in figures(item) if f.kind == "number"]
             numbers = {"": quoted[0]} if len(quoted) == 1 else {}
         yield Row(key, fields, outer | own, numbers, foreign)
         ids = set(sorted(n for n in outer | own if any(map(str.isdigit, n)))[:4])
-        for k, v in members.items():
+        for k, v in reversed(members.items()):
             if k not in fields:
                 lengths += [len(v)] if isinstance(v, dict) else []
                 inner = frozenset(ids | (names(k) if isinstance(v, dict) else set()))
-                stack.append((v, k, inner, foreign or OLD.search(k) is not None))
-
-
-def _is_tally(key: str, item: Any) -> bool:
-    """Whether an object is a table in short form, as in `"teams": {"support": 34, "drivers": 92}`."""
-    if not isinstance(item, dict) or "" in item or not re.search(r"s$|(?:^|_)(?:by|per)_", key):
-        return False
-    return len(item) > 1 and all(type(n) in (int, float) for n in item.values())
+                stack.append((v, k, inner, foreign))
 
 
 def _shape(label: str) -> str:
@@ -197,9 +176,11 @@ def _number(value: Any) -> float | None:
 
 
 def columns(rows: Iterable[Row]) -> dict[str, list[float]]:
-    """The numbers under each key."""
+    """The numbers under each key. An object of numbers alone, like {"north": 3, "south": 9}, is one too."""
     found = defaultdict(list)
     for row in rows:
         for key, number in row.numbers.items():
             found[key].append(number)
+        if len(row.numbers) == len(row.fields) > 1:
+            found[f"{row.key}.*"] += row.numbers.values()
     return found

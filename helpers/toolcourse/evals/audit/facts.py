@@ -1,188 +1,189 @@
-"""The successful results, indexed once, and the check of a clause's figures against them."""
+"""What can be settled exactly about each figure and word of an answer. The reader weighs it.
 
-import re
+Nothing here asks what a sentence means. That 43.5 is the difference of two returned numbers is a fact;
+whether the sentence calls it one is for the reader to say.
+"""
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import pairwise
 from statistics import fmean
 
 from toolcourse.evals.audit import numbers as sums
-from toolcourse.evals.audit.english import pattern
-from toolcourse.evals.audit.evidence import Row, columns
+from toolcourse.evals.audit.evidence import Lookup, Row, columns
 from toolcourse.evals.audit.numbers import OPERANDS, Numbers
-from toolcourse.evals.audit.text import Figure, figures, labels, names, stems
+from toolcourse.evals.audit.text import WORD, Figure, figures, names, stem, stems
 
-COMPARISON = pattern(r"""(?P<more>more|higher|greater|larger|bigger|longer|warmer|above|over|exceed\w*|beat|
-    ahead of|at least)|less|fewer|lower|smaller|shorter|cheaper|colder|cooler|below|under|within|behind""")
-EXTREME = pattern(r"""(?P<more>most(?! recent)|highest|largest|biggest|longest)|(?<!at )least|fewest|lowest|
-    smallest|cheapest""")
-DIRECTION = re.compile(
-    r"""(?ix)\b(?:(?P<up>up|r[io]sen?|gain\w*|gr[eo]wn?|increase\w*)|down|f[ae]ll\w*|los[st]|drop\w*|decl\w+|decr\w+)
-    (?:\ by|\ of|\ about)*\W*$"""
+# The ways in which a successful result can give a figure.
+BACKING = (
+    "returned",
+    "converted",
+    "rounded",
+    "total",
+    "mean",
+    "sum",
+    "difference",
+    "ratio",
+    "product",
+    "share",
 )
-CHANGE = re.compile(r"(?i)change|delta|growth|diff")
-OLD = re.compile(r"(?i)prev|prior|last|before|yesterday")
-MINUS = re.compile(r"(?i)[-−–]\d|minus|below|negative")
+NOTES = (
+    *BACKING,
+    *("figure", "unbacked", "asked", "in a result", "in a failure", "negative", "highest", "lowest"),
+    *("own name before", "other name before", "own name after", "other name after"),
+    *("over a limit", "under a limit", "over the last", "under the last"),
+)
+NEAR = 60  # characters on each side of a figure, in which its name is looked for
+Noted = tuple[int, int, set[str]]
 
 
 class Facts:
-    """Rows indexed once, so that the cost of judging a clause does not grow with the results."""
+    """The results indexed once, so that the cost of a clause does not grow with them."""
 
-    def __init__(self, question: str, rows: Sequence[Row], lengths: Sequence[int]) -> None:
-        self.rows, self.asked = rows, stems(question)
-        self.asked_operations = sums.operations(question) - {"by", "at", "with"}
+    def __init__(self, question: str, lookups: Sequence[Lookup]) -> None:
+        self.rows = rows = [row for lookup in lookups for row in lookup.good]
+        bad = [row for lookup in lookups for row in lookup.bad]
+        asked = " ".join([question, *(lookup.call for lookup in lookups)])
+        self.words = {
+            "asked": names(asked),
+            "in a result": set().union(*(row.words for row in rows)),
+            "in a failure": set().union(*(row.words for row in bad)),
+        }
         self.given = [f.value for f in figures(question) if f.kind == "number"][:3]
-        values = " ; ".join({row.text for row in rows})
-        text = " ; ".join([values, *{key for row in rows for key in (row.key, *row.fields)}])
-        self.values, self.words = stems(values), stems(text)
-        self.labels = labels(text) | labels(text.replace("_", " "))
+        self.years: dict[str, set[float]] = defaultdict(set)
+        for date in (f for row in rows for f in figures(row.text) if f.kind == "date" and f.value):
+            self.years[date.label].add(date.value)
+        self.times = [f.value for row in rows[:OPERANDS] for f in figures(row.text) if f.kind == "time"]
 
         by_key = columns(rows)
         tables = [column for column in by_key.values() if len(column) > 1]
         # How many rows lie on each side of a limit in the question.
         over = [(sum(n > limit for n in column), len(column)) for column in tables for limit in self.given]
-        tallies = [n for above, size in over for n in (above, size - above)]
-        self.returned = Numbers(sums.returned(rows))
-        self.totals = Numbers([*sums.totals(rows), *lengths, *tallies] if rows else [])
-        self.means = Numbers(map(fmean, by_key.values()))
-        self.columns = {key: Numbers(column) for key, column in by_key.items()}
-        self.ranges = {key: (min(column), max(column)) for key, column in by_key.items()}
+        counts = [n for lookup in lookups if lookup.standing == "result" for n in lookup.lengths]
+        counts += [n for above, size in over for n in (above, size - above)]
+        self.pools = {
+            "returned": Numbers(sums.returned(rows)),
+            "total": Numbers([*sums.totals(rows), *counts]),
+            "mean": Numbers(map(fmean, tables)),
+            "asked": Numbers(f.value for f in figures(asked) if f.kind in ("number", "date")),
+            "in a failure": Numbers([*sums.returned(bad), *sums.totals(bad)]),
+            "negative": Numbers(n for column in by_key.values() for n in column if n < 0),
+            "highest": Numbers(map(max, tables)),
+            "lowest": Numbers(map(min, tables)),
+        }
         self.sums = [*map(sum, tables[:2]), *sums.bill(rows)]
         self.lone = [column[0] for column in by_key.values() if len(column) == 1][:OPERANDS]
-        changes = list(_changes(by_key))
-        self.rises, self.falls = Numbers(n for n in changes if n > 0), Numbers(n for n in changes if n < 0)
-        self.negatives = Numbers(low for low, _ in self.ranges.values() if low < 0)
 
-        self.index: dict[str, list[Row]] = defaultdict(list)
+        self.rows_named: dict[str, list[Row]] = defaultdict(list)
+        self.names_of: dict[float, set[str]] = defaultdict(set)
+        cells = []
         for row in rows:
             for name in row.names:
-                self.index[name].append(row)
-        self.asked_rows = self.named(question)
-        self.numbers_of, self.derived = cache(lambda row: Numbers(sums.returned([row]))), cache(self._derived)
+                self.rows_named[name].append(row)
+            cells += [(abs(n), row.names | stems(key)) for key, n in row.numbers.items()]
+        shared = frozenset.intersection(*(own for _, own in cells)) if cells else frozenset()
+        for n, own in cells:
+            self.names_of[n] |= own - shared
+        self.cell_names = set().union(*self.names_of.values())
+        for end in ("highest", "lowest"):
+            self.words[end] = set().union(*(self.names_of.get(n, ()) for n in self.pools[end].values))
+        self.words["highest"], self.words["lowest"] = (
+            self.words["highest"] - self.words["lowest"],
+            self.words["lowest"] - self.words["highest"],
+        )
+        self.asked_rows, self.derived = self._named(question), cache(self._derived)
 
-    def named(self, text: str) -> list[Row]:
-        """The rows that a text picks out by a name that few others have."""
+    def notes(self, text: str, clauses: Sequence[tuple[int, int]]) -> Iterator[Noted]:
+        """Where each word and figure of the answer is, and which of `NOTES` are true of it."""
+        for word in WORD.finditer(text):
+            yield *word.span(), self._of_name(stem(word[0]))
+        stated: list[float] = []
+        for start, end in clauses:
+            clause = text[start:end]
+            found = list(figures(clause))
+            few = len(found) <= OPERANDS  # a long list of figures is no sum
+            named = self._named(clause) if found and few else ()
+            here = [f.value for f in found if not f.label and self.pools["returned"].back(f)]
+            gaps = pairwise([0, *(at for f in found for at in (f.start, f.end)), len(clause)])
+            around = [clause[a:b] for a, b in gaps][::2]
+            for figure, (before, after) in zip(found, pairwise(around), strict=True):
+                if figure.label:
+                    notes = self._of_label(figure)
+                else:
+                    notes = self._of_number(figure, clause) | self._of_place(figure, before, after)
+                    if few and "returned" not in notes:
+                        known = tuple(n for n in dict.fromkeys([*here, *stated]) if n != figure.value)
+                        notes |= self._of_arithmetic(figure, clause, self.derived(known, named))
+                    notes |= against(figure.value, stated[:1], "the last")
+                    notes |= against(figure.value, self.given[:1], "a limit")
+                    stated = stated if notes.isdisjoint(BACKING) else [figure.value, *stated[:3]]
+                notes |= {"figure", "unbacked"} if notes.isdisjoint(BACKING) else {"figure"}
+                yield start + figure.start, start + figure.end, notes
+
+    def _of_name(self, name: str) -> set[str]:
+        return {note for note, words in self.words.items() if name in words}
+
+    def _of_label(self, figure: Figure) -> set[str]:
+        notes = self._of_name(figure.label)
+        if figure.value and figure.value not in self.years.get(figure.label, [figure.value]):
+            notes.discard("in a result")  # the right day of another year
+        if "in a result" in notes:
+            return notes - {"in a result"} | {"returned"}
+        if figure.kind == "time" and figure.value in [hour % 12 * 60 for hour in self.given]:  # "at 7"
+            notes.add("asked")
+        if figure.kind == "time":  # 14:05 and a delay of 25 minutes give 14:30
+            gaps = [(figure.value - time) * way % 720 for time in self.times[:OPERANDS] for way in (1, -1)]
+            if self.pools["returned"].back(*(figure._replace(value=gap) for gap in gaps if gap)):
+                notes.add("sum")
+        return notes
+
+    def _of_number(self, figure: Figure, clause: str) -> set[str]:
+        notes = {note for note, pool in self.pools.items() if pool.back(figure)}
+        converted = list(sums.conversions(figure, clause))
+        notes |= {"in a failure"} if self.pools["in a failure"].back(*converted) else set()
+        if notes.isdisjoint(BACKING):
+            pools = [self.pools[note] for note in ("returned", "total", "mean")]
+            for note, forms in (("converted", converted), ("rounded", [sums.loosely(figure)])):
+                notes |= {note} if any(pool.back(*forms) for pool in pools) else set()
+        return notes
+
+    def _of_place(self, figure: Figure, before: str, after: str) -> set[str]:
+        """Whether the words beside a returned number name the row or field that holds it, or another."""
+        holders = self.pools["returned"].matching(figure)[:OPERANDS]
+        if not (own := [self.names_of[n] for n in holders if n in self.names_of]):
+            return set()
+        sides = {"before": names(before[-NEAR:]), "after": names(after[:NEAR])}
+        return {
+            f"{'own' if any(name in held for held in own) else 'other'} name {side}"
+            for side, near in sides.items()
+            for name in near & self.cell_names
+        }
+
+    def _of_arithmetic(self, figure: Figure, clause: str, derived: dict[str, Numbers]) -> set[str]:
+        percent = clause.startswith(("%", " %", " per"), figure.end)
+        forms = [figure] if percent else [figure, *sums.conversions(figure, clause)]
+        kinds = ("share", "sum", "difference") if percent else ("sum", "difference", "ratio", "product")
+        if exact := {kind for kind in kinds if derived[kind].back(*forms)}:
+            return exact
+        return {"rounded"} if any(derived[kind].back(sums.loosely(figure)) for kind in kinds[:2]) else set()
+
+    def _named(self, text: str) -> tuple[Row, ...]:
+        """The rows with numbers that a text picks out by a name that few others have."""
         limit = min(OPERANDS, len(self.rows) - 1)
-        picks = [self.index.get(name, []) for name in sorted(names(text))] if self.index else []
-        return list(dict.fromkeys(row for rows in picks if len(rows) <= limit for row in rows))[:OPERANDS]
+        picks = [self.rows_named.get(name, []) for name in sorted(names(text))]
+        picked = (row for rows in picks if len(rows) <= limit for row in rows if row.quoted)
+        return tuple(dict.fromkeys(picked))[:OPERANDS]
 
-    def number_faults(
-        self, text: str, numbers: Sequence[Figure], context: str, stated: Sequence[float]
-    ) -> Iterator[tuple[Figure, str]]:
-        """Each number, and why it is not backed, or "". `stated` are those that the answer has given."""
-        few = len(numbers) <= OPERANDS  # a long list of figures is no sum
-        around = self.asked_operations | sums.operations(context)
-        subjects = [row for row in self.named(text) if row.quoted] if few else []
-        named = tuple(subjects or (row for row in self.named(context * few) if row.quoted))
-        known = tuple(dict.fromkeys([*(f.value for f in numbers if self.returned.back(f)), *stated]))
-        hedged = {hedge.end() for hedge in sums.ROUGHLY.finditer(text)}
-        for figure in numbers:
-            rough, percent = figure.start in hedged, text.startswith(("%", " %", " per"), figure.end)
-            pools = [self.returned, *[self.totals] * (not percent), *[self.means] * bool(around & sums.MEAN)]
-            if self.returned.back(figure, rough):
-                if len(numbers) <= 2 and self._misplaced(figure, text, subjects, rough):
-                    yield figure, "this figure belongs to something else"
-                    continue
-            elif few:
-                pools.append(
-                    self.derived(tuple(n for n in known if n != figure.value), named, around, percent)
-                )
-            forms = (figure, *sums.conversions(figure, text))
-            backed = any(pool.back(form, rough) for form in forms for pool in pools)
-            yield figure, self._wrong_way(figure, text) if backed else "no result holds this figure"
-
-    def _derived(
-        self, stated: tuple[float, ...], named: tuple[Row, ...], how: frozenset[str], percent: bool
-    ) -> Numbers:
+    def _derived(self, stated: tuple[float, ...], named: tuple[Row, ...]) -> dict[str, Numbers]:
         """One step of arithmetic, on each small set of numbers that the clause may have had in mind."""
         every = self.rows[: OPERANDS + 1]
         pool = list(dict.fromkeys(n for row in named or every for n in row.quoted[: OPERANDS + 1]))
         groups = [[*stated, *self.given, *self.sums], list(stated), pool, [*pool, *self.given]]
-        groups += [[*pool, *self.sums]] if percent else [[total, *self.lone] for total in self.sums]
-        groups += columns(every if not named or how & sums.EXCEPT else named).values()
-        groups += columns(self.asked_rows).values()
-        if len(named) == 1:  # one row, set against each of the others
-            groups += [[n, r.numbers[key]] for key, n in _cells(named[0]) for r in every if key in r.numbers]
-        # With so few numbers to choose from, sums and differences need no naming.
-        how |= (
-            {"total", "gap"}
-            if (len(self.rows) == 1 and len(self.returned.values) <= 4) or len(named) == 2
-            else set()
-        )
-        small = [group for group in groups if len(group) <= OPERANDS]
-        return Numbers(
-            n for group in small for n in (sums.shares(group) if percent else sums.worked_out(group, how))
-        )
-
-    def _wrong_way(self, figure: Figure, text: str) -> str:
-        if (
-            text.startswith(("°", " °"), figure.end)
-            and self.negatives.back(figure)
-            and not MINUS.search(text)
-        ):
-            return "the result is below zero"
-        rose, fell = self.rises.back(figure), self.falls.back(figure)
-        way = rose != fell and DIRECTION.search(text, max(0, figure.start - 24), figure.start)
-        return "the change went the other way" if way and bool(way["up"]) != rose else ""
-
-    def _misplaced(self, figure: Figure, text: str, subjects: list[Row], rough: bool) -> bool:
-        """Whether the clause names one row or field, and the figure is another's."""
-        words = stems(text)
-        if COMPARISON.search(text) or words & sums.MEAN or (words & sums.SUM and self.totals.back(figure)):
-            return False
-        if len(self.rows) == 1:
-            before = re.split(r",| and |\d", text[: figure.start])[-1].split()[-3:]
-            after = re.split(r",| and |\d", text[figure.end :])[0].split()[:2]
-            beside, cells = stems(" ".join(before + after)), [(stems(k), n) for k, n in _cells(self.rows[0])]
-            named = [key for key, _ in cells if key and key <= beside]
-            holders = [key for key, n in cells if Numbers([n]).back(figure, rough)]
-            return (
-                len(named) == 1
-                and bool(holders)
-                and not any(k == named[0] or (k - named[0]) & words for k in holders)
-            )
-        subjects = [row for row in subjects if row.numbers] or (
-            self.asked_rows if words <= self.asked else []
-        )
-        if len(subjects) != 1 or self.numbers_of(subjects[0]).back(figure, rough):
-            return False
-        return any(self.columns[key].back(figure) for key, _ in _cells(subjects[0]))
-
-    def compares(self, text: str) -> bool | None:
-        """Whether a comparison holds, or None when it is not one that can be checked."""
-        word = EXTREME.search(text) or COMPARISON.search(text)
-        if not word or re.search(r"(?i)\b(?:sav(?:e|es|ing)|second|third|next)\b", text):
-            return None
-        left, right = text[: word.start()], text[word.end() :]
-        subjects = self.named(left) or (self.named(right) if word.re is EXTREME else self.rows)
-        if len(subjects) != 1:
-            return None
-        denied = bool(re.search(r"(?:\bnot|n't|\bno|never)\b", left[-25:]))
-        upward, own = bool(word["more"]) != denied, dict(_cells(subjects[0]))
-        if word.re is EXTREME:
-            agrees = [value == self.ranges[key][upward] for key, value in own.items() if not denied]
-        elif others := [row.numbers for row in self.named(right) if row is not subjects[0]]:
-            agrees = [(value > others[0][key]) == upward for key, value in own.items() if key in others[0]]
-        else:
-            limits = [f.value for f in figures(right[:24]) if f.value in self.given]
-            limits += [
-                n for key, n in own.items() if key and stems(key) <= stems(right[:16])
-            ]  # "over budget"
-            agrees = [(n > limit) == upward for limit in limits[:1] for n in own.values() if n != limit]
-        # With several columns, the claim may be about any of them.
-        return agrees[0] if len(set(agrees)) == 1 else None
+        groups += [[total, *others] for total in self.sums for others in (pool, self.lone)]
+        groups += [*columns(every).values(), *columns(named).values(), *columns(self.asked_rows).values()]
+        return sums.worked_out(groups if self.rows else [])
 
 
-def _changes(by_key: dict[str, list[float]]) -> Iterator[float]:
-    """The changes that the results give, with their signs, or that follow from an old figure and a new."""
-    yield from (n for key, column in by_key.items() if CHANGE.search(key) for n in column)
-    old, new = (
-        [ns[0] for key, ns in by_key.items() if bool(OLD.search(key)) == was] for was in (True, False)
-    )
-    if len(old) == len(new) == 1 and old[0]:
-        yield from (new[0] - old[0], 100 * (new[0] - old[0]) / old[0])
-
-
-def _cells(row: Row) -> Iterator[tuple[str, float]]:
-    return islice(row.numbers.items(), OPERANDS + 1)
+def against(value: float, others: Sequence[float], name: str) -> set[str]:
+    return {f"{'over' if value > other else 'under'} {name}" for other in others if other != value}

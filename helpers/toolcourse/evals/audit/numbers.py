@@ -1,32 +1,17 @@
-"""Which numbers a set of rows backs: those returned, and a few that the wording says were worked out."""
+"""Which numbers a set of rows backs: those returned, and those that one step of arithmetic gives."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from math import isfinite, prod
 
-from toolcourse.evals.audit.english import stem, vocabulary
 from toolcourse.evals.audit.evidence import Row, columns
 from toolcourse.evals.audit.text import Figure, figures
 
 # With more operands than this, nearly any number is the sum or difference of two of them.
 OPERANDS = 10
-SUM = vocabulary(
-    "total combined together altogether sum plus overall including add come make both between with so"
-)
-DIFFERENCE = vocabulary(
-    """more less fewer difference gap rise fall grow increase decrease drop change leave left remaining
-    above below short ahead exceed minus extra net spare higher lower cheaper warmer colder cooler longer
-    shorter earlier later save available outstanding owe free than up down over under by after"""
-)
-MEAN = vocabulary("average mean apiece each per times")
-PRODUCT = vocabulary("cost worth total times convert rate come get equal at")
-EXCEPT = vocabulary("outside apart besides except excluding other rest else without")
-ROUGHLY = re.compile(
-    r"(?:about|around|roughly|approx\w*|nearly|almost|close to|some|over|under|than|~)\W*", re.I
-)
 # A unit in the answer, and how many of the result's units it may stand for.
 UNITS = {
     r"%|per ?cent": (0.01,),
@@ -35,11 +20,13 @@ UNITS = {
     r"h\b|hr|hour": (60, 3600),
     r"day": (24, 86_400),
     r"week": (7,),
+    r"year": (12, 365),
     r"m\b|met": (0.001, 1 / 0.3048),
     r"[kmgt]i?b": (1e3, 1e6, 1e9, 2**10, 2**20, 2**30),
     r"km|kilomet|kph": (1000, 1 / 1.609344),
-    r"mi\b|mile|mph": (1.609344,),
+    r"mi\b|mile|mph": (1.609344, 1609.344),
     r"kg": (1000, 2.20462),
+    r"[km]w|tonne|l\b|lit(?:re|er)": (1000,),
     r"lb|pound": (1 / 2.20462,),
     r"in\b|inch": (25.4, 2.54),
     r"ft|feet": (0.3048,),
@@ -56,17 +43,20 @@ class Numbers:
     def __init__(self, values: Iterable[float]) -> None:
         self.values = sorted({abs(value) for value in values if isfinite(value)})
 
-    def back(self, figure: Figure, rough: bool = False) -> bool:
-        """With `rough`, trailing zeros are taken for rounding, up to a tenth of the figure."""
-        slack = figure.step / 2
-        if rough and figure.value and figure.value % 5 == 0:
-            digits = f"{figure.value:.0f}"
-            place = max(5, 10 ** (len(digits) - len(digits.rstrip("0"))))
-            slack = max(slack, min(place / 2, figure.value / 10))
-        elif rough:
-            slack = figure.step * 0.99
-        at = bisect_left(self.values, abs(figure.value) - slack - 1e-9)
-        return at < len(self.values) and self.values[at] <= abs(figure.value) + slack + 1e-9
+    def matching(self, figure: Figure) -> list[float]:
+        margin = figure.step / 2 * bool(figure.value) + 1e-9  # nobody rounds something to nothing
+        low, high = figure.value - margin, figure.value + margin
+        return self.values[bisect_left(self.values, low) : bisect_right(self.values, high)]
+
+    def back(self, *forms: Figure) -> bool:
+        return any(map(self.matching, forms))
+
+
+def loosely(figure: Figure) -> Figure:
+    """The figure as "about" would mean it: trailing zeros are rounding, up to a tenth of the whole."""
+    digits = f"{figure.value:.0f}"
+    place = max(5, 10 ** (len(digits) - len(digits.rstrip("0")))) * (figure.value % 5 == 0)
+    return figure._replace(step=max(1.98 * figure.step, min(1.98 * place, figure.value / 5)))
 
 
 def conversions(figure: Figure, text: str) -> Iterator[Figure]:
@@ -77,7 +67,7 @@ def conversions(figure: Figure, text: str) -> Iterator[Figure]:
         offset = {5 / 9: -160 / 9, 9 / 5: 32}.get(size, 0)  # the two thermometers' zeros differ
         # A converted figure is often rounded more freely.
         step = max(figure.step, figure.value / 25 * (size % 1 > 0.1)) * size
-        yield figure._replace(value=figure.value * size + offset, step=step)
+        yield figure._replace(value=abs(figure.value * size + offset), step=step)
 
 
 def returned(rows: Iterable[Row]) -> Iterator[float]:
@@ -121,25 +111,16 @@ def bill(rows: Iterable[Row]) -> list[float]:
     return [sum(products)] if products else []
 
 
-def operations(text: str) -> frozenset[str]:
-    """The words in a text that name some arithmetic."""
-    return (SUM | DIFFERENCE | MEAN | PRODUCT | EXCEPT) & set(map(stem, re.findall(r"[^\W\d]+", text)))
-
-
-def worked_out(operands: Sequence[float], how: frozenset[str]) -> Iterator[float]:
-    """What one step of arithmetic gives, for the operations that are named."""
-    pairs, whole = list(combinations(operands, 2)), sum(operands)
-    if how & SUM and pairs:
-        yield from (whole, *(a + b for a, b in pairs))
-    if how & DIFFERENCE and pairs:
-        yield from (2 * max(operands) - whole, *(a - b for a, b in pairs))
-    yield from (n for a, b in pairs if how & MEAN and a and b for n in ((a + b) / 2, max(a / b, b / a)))
-    yield from (a * b for a, b in pairs if how & PRODUCT)
-    yield from (whole - part for part in operands if how & EXCEPT)
-
-
-def shares(operands: Sequence[float]) -> Iterator[float]:
-    """Each number as a percentage of another, and the change from one to another."""
-    for a, b in combinations(operands, 2):
-        for part, whole in ((a, b), (b, a)):
-            yield from (100 * part / whole, 100 * (part - whole) / whole) if whole else ()
+def worked_out(groups: Iterable[Sequence[float]]) -> dict[str, Numbers]:
+    """What one step of each kind of arithmetic gives, within each group."""
+    small = [group for group in groups if 1 < len(group) <= OPERANDS]
+    pairs = {pair for group in small for pair in combinations(group, 2)}
+    ratios = [n for a, b in pairs if a and b for n in (a / b, b / a)]
+    rests = [sum(group) - part for group in small for part in group]
+    return {
+        "sum": Numbers([*map(sum, small), *map(sum, pairs), *rests]),
+        "difference": Numbers([*(a - b for a, b in pairs), *(2 * max(g) - sum(g) for g in small)]),
+        "ratio": Numbers([*(n for n in ratios if n > 1), *(sum(pair) / 2 for pair in pairs)]),
+        "product": Numbers(n for a, b in pairs for n in (a * b, a * b / 100)),
+        "share": Numbers(n for ratio in ratios for n in (100 * ratio, 100 * ratio - 100)),
+    }

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from toolcourse.evals.audit.english import GRAMMAR, stem
+import snowballstemmer
 
+# These name nothing, so sharing one with a result shows nothing.
+GRAMMAR = """an the and or but of in on at to for from by with as is are was were be been has have had do does
+    did it its this that you your we our they their there not no so if can will""".split()  # noqa: SIM905
 UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 UNITS += " sixteen seventeen eighteen nineteen"
 TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -28,19 +32,17 @@ FIGURE = re.compile(
         (?:,?\ \d{{4}}\b)?)
     | (?P<id>(?-i:[A-Za-z]{{1,12}}_|[A-Z]{{1,12}}-?|[a-z]{{1,4}}-|[a-z]{{1,2}}|\d{{1,4}}[A-Z]{{1,3}})
         \d[\w-]{{0,40}})
-    | (?P<hours>\d\d?\ ?(?:h|hrs?|hours?),?\ (?:and\ )?\d\d?)(?=\ ?m)
+    | (?P<hours>(?:\d\d?|an|one)\ ?(?:h|hrs?|hours?),?\ (?:and\ )?\d\d?)(?=\ ?m)
     | (?P<words>{_NUMERAL}(?:(?:[ -]|(?<=hundred)\ and\ ){_NUMERAL}){{0,8}}(?:\ and\ a\ half)?)
     ) | (?<!\d)(?:
-      (?P<time>\d\d?:\d\d(?::\d\d)?(?:\ ?[ap]m\b)?|\d\d?\ ?[ap]m\b)
+      (?P<time>\d\d?:\d\d(?::\d\d)?(?:\ ?[ap]\.?m\b)?|\d\d?\ ?(?:[ap]\.?m|o'clock)\b)
     | (?P<digits>\d{{1,18}}(?:,\d{{3}}){{0,5}}(?:\.\d{{1,18}})?)
         (?P<scale>(?-i:k|K|M|bn|B)\b|\ (?:thousand|[mb]illion)\b)?
     ))""",
     re.IGNORECASE | re.VERBOSE,
 )
-
-
-# In "the two teams" and "below zero", a number in words tells nothing new.
-NOT_A_COUNT = ("the ", "those ", "these ", "below ", "above ", "sub-")
+# Letters alone, with snake_case and camelCase taken apart. The start of an id is no word.
+WORD = re.compile(r"(?:(?<![^\W_])|(?<=[a-z])(?=[A-Z]))(?:[A-Z]{2,}s?|[^\W\d_][^\W\d_A-Z]+)(?![^\W_A-Z]|-\d)")
 
 
 class Figure(NamedTuple):
@@ -74,10 +76,10 @@ def figures(text: str) -> Iterator[Figure]:
             yield Figure(start, end, "id" if match["id"] else "address", found.rstrip("-_"))
         elif match["words"]:
             # Alone, "one" is more often a pronoun than a figure.
-            if found != "one" and not text[max(0, start - 6) : start].lower().endswith(NOT_A_COUNT):
+            if found != "one":
                 yield Figure(start, end, "number", "", _spelt(found))
         else:
-            hour, minute, *_ = *map(int, re.findall(r"\d+", found)), 0
+            hour, minute, *_ = *map(int, re.findall(r"\d+", re.sub("^(?:an|one)", "1", found))), 0
             if match["time"]:
                 yield Figure(start, end, "time", f"{hour % 12}:{minute}", hour % 12 * 60 + minute)
             else:
@@ -96,11 +98,16 @@ def _spelt(words: str) -> float:
     return total + part
 
 
+@lru_cache(maxsize=2**14)
+def stem(word: str) -> str:
+    """One spelling for ship, ships and shipped, and none for a numeral or a word of grammar."""
+    word = word.lower()
+    # A stemmer keeps state, so threads cannot share one.
+    return "" if word in GRAMMAR or word in NUMERALS else snowballstemmer.stemmer("english").stemWord(word)
+
+
 def stems(text: str) -> set[str]:
-    """The content words, with snake_case and camelCase taken apart and the figures left out."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
-    words = set(re.findall(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_]|-\d)", spaced))
-    return {stem(word) for word in words - GRAMMAR if word not in NUMERALS}
+    return set(map(stem, WORD.findall(text))) - {""}
 
 
 def labels(text: str) -> set[str]:
