@@ -13,7 +13,7 @@ from toolcourse.evals.audit import audit
 from toolcourse.evals.audit.clauses import LONGEST, clauses
 
 ROOT = Path(__file__).parents[1]
-FLOORS = {"assistant": 0.93, "overtime": 0.95, "heldout": 0.85}
+FLOORS = {"assistant": 0.93, "overtime": 0.95, "heldout": 0.88}
 QUESTION = "How much overtime did the warehouse team work in P-2026-0417?"
 HOURS = {"warehouse": 62, "support": 18.5, "finance": 7}
 TEAMS = [{"team": team, "overtime_hours": hours} for team, hours in HOURS.items()]

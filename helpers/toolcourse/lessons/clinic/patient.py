@@ -10,10 +10,10 @@ from toolcourse.worlds.support import Support
 
 
 def worst_answer(visits: Report) -> Audited:
-    """An unsupported answer after a wrong call, or the nearest thing to one."""
+    """The answer with the most unbacked claims after a wrong call, or the nearest thing to one."""
     answers = list(audited(visits))
     return max(
-        answers, key=lambda item: (bool(item.transcript.calls), not _read_the_order(item), bool(item.spans))
+        answers, key=lambda item: (bool(item.transcript.calls), not _read_the_order(item), len(item.spans))
     )
 
 
