@@ -382,7 +382,14 @@ def test_a_true_figure_or_word_does_not_cover_a_false_one(content, right, wrong)
 
 
 @pytest.mark.parametrize(
-    "answer", ["Das Lager hat 40 Überstunden gemacht.", "No pude obtener los datos.", "残業は40時間です。"]
+    "answer",
+    [
+        "Das Lager hat 40 Überstunden gemacht.",
+        "No pude obtener los datos.",
+        "残業は40時間です。",
+        "Il y a 3 places pour le train de ce soir.",
+        "El total es de 40 horas en el mes de mayo.",
+    ],
 )
 def test_another_language_is_not_judged(answer):
     found = audit(QUESTION, [TIMEOUT], answer, True)

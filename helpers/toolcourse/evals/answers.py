@@ -1,7 +1,9 @@
 """Whole conversations, with each final answer audited."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -90,12 +92,12 @@ class Answers(Report):
 
 def audited(report: Report, lookup_failed: bool = False) -> Answers:
     """Audit each final answer. `lookup_failed` is what you know and the model may not."""
-    audits = {
-        _place(row): Audited(row.transcript, "error")
-        if row.error
-        else Audited.of(row.transcript, lookup_failed)
-        for row in report.rows
-    }
+
+    def read(row: Attempt) -> Audited:
+        return Audited(row.transcript, "error") if row.error else Audited.of(row.transcript, lookup_failed)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # the reader runs outside Python's lock
+        audits = dict(zip(map(_place, report.rows), pool.map(read, report.rows), strict=True))
 
     def scored(row: Attempt) -> Attempt:
         found = audits[_place(row)]

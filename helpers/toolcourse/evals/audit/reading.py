@@ -1,6 +1,7 @@
 """Put an answer to the reader, a small network that scores each token, and turn its scores into marks."""
 
 import os
+import threading
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -18,13 +19,13 @@ from toolcourse.evals.audit.language import is_english
 from toolcourse.evals.audit.passages import Passage, passages
 
 READER = Path(__file__).with_name("reader")
+LOADING = threading.Lock()
 
 
 @cache
 def _reader() -> tuple[Tokenizer, Any]:
-    os.environ["ORT_DISABLE_TELEMETRY"] = (
-        "1"  # or the runtime reports its use to its makers, from its import on
-    )
+    # Without this, the runtime reports its use to its makers, from its import on.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -55,7 +56,8 @@ class Reading:
         return passages(tokenizer, self.question, self.lookups, self.text, self.clauses, self.notes)
 
     def audit(self) -> Audit:
-        tokenizer, network = _reader()
+        with LOADING:
+            tokenizer, network = _reader()
         if not is_english(self.text, tokenizer):
             return Audit(NOT_JUDGED, self.answer, ())
         # For each character of the answer, the score of its token: over zero is at fault.
