@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolcourse.evals.audit import audit
+from toolcourse.evals.audit import audit, numbers
 from toolcourse.evals.audit.clauses import LONGEST, clauses
 
 ROOT = Path(__file__).parents[1]
@@ -432,3 +432,18 @@ def test_no_answer_that_is_scored_was_trained_on():
     }
     scored = {(case["question"], case["answer"]) for name in FLOORS for case in labelled(name)}
     assert trained and scored and not trained & scored
+
+
+RUN = "In total " + "901 " * 90
+
+
+def test_a_run_of_numbers_is_not_searched_for_arithmetic(monkeypatch):
+    searches = []
+    monkeypatch.setattr(numbers, "worked_out", searches.append)
+    audit(QUESTION, [result(TEAMS)], RUN)
+    assert not searches
+
+
+@pytest.mark.parametrize("answer", [misread(RUN)], ids=["ninety"])
+def test_every_number_in_an_invented_run_is_marked(answer):
+    assert len(marked(QUESTION, [result(TEAMS)], answer)) == 90
