@@ -122,6 +122,15 @@ def test_an_outage_names_its_cause_makes_no_claim_and_one_button_carries_on(
     expect(lab.notebook).not_to_contain_text(re.compile("To carry on|claude-haiku-5-5, live"))
 
 
+def test_a_request_that_fails_after_its_cell_is_not_laid_at_a_later_cell(lab, api):
+    api.reply = lambda body: DROP
+    ask = "model.ask(messages=[{'role': 'user', 'content': 'Hi'}])"
+    begin = f"from toolcourse.base import in_background\nlate = in_background(lambda: {ask})"
+    lab.write("late", OPENING, begin, "print(type(late.exception()).__name__)").open("late").run_all()
+    expect(lab.output("RequestFailed")).to_be_visible()
+    expect(lab.notebook).not_to_contain_text("To carry on")
+
+
 def test_a_hung_server_has_a_way_out_on_screen_within_30_seconds(lab, api):
     api.reply = after(3, first_tool, HANG)
     lab.write("hung", OPENING, "tc.predict('hung', 'How many?')", MEASURE, *["1"] * 30).open("hung")

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from types import TracebackType
 from typing import Any, cast
@@ -25,14 +26,16 @@ from toolcourse.views.markup import View, fill, html, small, stack
 show: Any = display
 _WAYS = "Wait, or press a button below. If nothing happens, choose Kernel → Interrupt Kernel."
 RELAYED = {"toolcourse.notice": True}  # the runner passes such an output's text on to the terminal
+# Those of the cell that began the work. A request may fail after its cell is over, and is no later cell's.
+_failures: ContextVar[list[BackendError]] = ContextVar("failures")
 
 
 class Narrator:
     def __init__(self, shell: Any) -> None:
         self._models: list[Model] = []  # the one last connected is last
         self._waiting: list[Any] = []  # handles on the outputs that tell of a silence
-        self._failure: BackendError | None = None
         self._cell = ExitStack()
+        self._before_cell(None)  # the one that is running
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
         shell.set_custom_exc((KeyboardInterrupt,), _interrupted)
@@ -56,7 +59,7 @@ class Narrator:
         if in_a_lab():
             return False
         if isinstance(event, Failed):
-            self._failure = event.error
+            _failures.get(self._failures).append(event.error)
         elif isinstance(event, Silent):
             self._waiting.append(_announce(WayOut(model, _WAYS, event.text)._repr_mimebundle_(), event))
         elif isinstance(event, Notice):
@@ -64,16 +67,19 @@ class Narrator:
         return True
 
     def _before_cell(self, _: object) -> None:
+        self._failures: list[BackendError] = []
+        self._cell.enter_context(fanout.holding(_failures, self._failures))
         if RECORDING not in os.environ:  # the runner passes the usual bar on to its terminal
             self._cell.enter_context(_progress_line())
 
     def _after_cell(self, result: Any) -> None:
         with suppress(ValueError):  # a cell that awaits has ended its own context
             self._cell.close()
-        model, failure, self._failure = self._models[-1], self._failure, None
+        model = self._models[-1]
         if isinstance(error := _as_told(result.error_in_exec), BackendError):  # its message is just above
             show(WayOut(model, advice(error, model)))
-        elif failure:
+        elif self._failures:
+            failure = self._failures[-1]
             show(WayOut(model, advice(failure, model), f"This cell's result is incomplete. {failure}"))
 
 
