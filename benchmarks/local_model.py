@@ -2,7 +2,7 @@
 
 `--avx2` holds every library to AVX2, as on a laptop with neither bfloat16 nor 8-bit dot products.
 `--sample N` times one `generate` each on every Nth request, and scales up.
-`--agreement` times nothing: it counts how many of 100 recorded requests get the same calls in float32.
+`--agreement` times nothing: it counts how many of 100 requests get the same calls in int8 and in float32.
 """
 
 import argparse
@@ -57,16 +57,22 @@ def twenty(model: Model, precision: str) -> float:
     return took
 
 
-def agreement(model: Model) -> None:
+def calls_made(precision: str) -> list[Any]:
     recorded_calls = import_module("recorded_calls")
-    recorded = recorded_calls.recorded_first_turns(prompts=5, each=20)
     # A reply in words can run long. Calls come near a reply's start, so the rest is not waited for.
-    replies: list[Any] = model.ask_all([body | {"max_tokens": 150} for body, _ in recorded])
-    made = [recorded_calls.calls_in(reply.to_dict()) for reply in replies]
-    differing = [(was, now) for (_, was), now in zip(recorded, made, strict=True) if was != now]
-    print(
-        f"The same calls as recorded in {len(made) - len(differing)} of {len(made)}", *differing, sep="\n  "
-    )
+    asked = [
+        body | {"max_tokens": 150} for body, _ in recorded_calls.recorded_first_turns(prompts=5, each=20)
+    ]
+    with endpoint(precision) as model:
+        replies: list[Any] = model.ask_all(asked)
+    return [recorded_calls.calls_in(reply.to_dict()) for reply in replies]
+
+
+def agreement() -> None:
+    pairs = list(zip(calls_made("int8"), calls_made("float32"), strict=True))
+    differing = [pair for pair in pairs if pair[0] != pair[1]]
+    print(f"The same calls in {len(pairs) - len(differing)} of {len(pairs)}", *differing, sep="\n  ")
+    print(f"Float32 made a call in {sum(bool(calls) for _, calls in pairs)}")
 
 
 def one_generate_each(sample: int) -> float:
@@ -96,8 +102,7 @@ def main() -> None:
     chosen = parser.parse_args()
     os.environ.update(AVX2 if chosen.avx2 else {})
     if chosen.agreement:
-        with endpoint("float32") as model:
-            return agreement(model)
+        return agreement()
     start = seconds(lambda: subprocess.run([sys.executable, "-c", FIRST_REPLY], check=True))
     print(f"From the command to the first reply: {start:.0f} s", flush=True)
     with endpoint("int8") as model:

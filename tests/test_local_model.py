@@ -20,7 +20,7 @@ from toolcourse.client.errors import RequestFailed
 from toolcourse.client.model import connect
 from toolcourse.client.recording.sets import find
 from toolcourse.local.conversation import Refusal, parse
-from toolcourse.local.decoding import write
+from toolcourse.local.decoding import Step, write
 from toolcourse.local.scheduler import Scheduler
 
 pytestmark = [
@@ -233,8 +233,28 @@ def test_an_int8_layer_stays_close_to_float32_even_with_outliers(width):
     layer, rows = torch.nn.Linear(width, 300).requires_grad_(False), torch.randn(1, 9, width)
     rows[0, 0] = 0
     rows[..., 3] *= 50
-    error = int8.Int8Linear(layer.weight, layer.bias, int8.Inputs())(rows) - layer(rows)
-    assert (error.norm(dim=-1) <= 0.03 * layer(rows).norm(dim=-1)).all()
+    sample = torch.randn(50, width) * torch.rand(width)
+    rounded = int8.Int8Linear(layer.weight, int8.Profile.of(sample, layer(sample)), int8.Inputs())
+    assert ((rounded(rows) - layer(rows)).norm(dim=-1) <= 0.03 * layer(rows).norm(dim=-1)).all()
+
+
+def test_int8_holds_the_first_token_as_float32_does_even_after_a_failed_pass(folder, loaded, monkeypatch):
+    import torch
+
+    from toolcourse.local.engine import int8
+    from toolcourse.local.engine.loading import load
+
+    if not int8.is_supported():
+        pytest.skip("needs an x86 CPU")
+    engines = load(folder, "int8").engine, loaded.engine
+    step = Step(loaded.writer.template.render(parse(question(ASKS[1]))).tokens)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(engines[0], "_forward", lambda nodes: 1 / 0)
+        engines[0].advance([step])
+    assert engines[0].advance([step]) == engines[1].advance([step])
+    rounded, exact = (engine.hidden[[node.slot for node in engine.tree.needed]] for engine in engines)
+    errors = (rounded - exact).norm(dim=-1) / exact.norm(dim=-1)
+    assert errors[0] < 0.001 and torch.median(errors) < 0.05
 
 
 def test_a_template_that_takes_no_tools_says_so(loaded):

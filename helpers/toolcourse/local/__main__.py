@@ -1,5 +1,6 @@
 """The endpoint's process. `toolcourse.client.endpoint` starts it, and it lives as long as its owner."""
 
+import gc
 import json
 import os
 import secrets
@@ -28,6 +29,7 @@ def _follow(owner: int, port_file: Path) -> None:
 def serve(source: str, name: str, precision: str, port_file: Path, owner: int) -> None:
     with FileLock(port_file.with_suffix(".lock")):
         threading.Thread(target=_follow, args=(owner, port_file), daemon=True).start()
+        gc.disable()  # loading makes many objects and little garbage
         import uvicorn
 
         from toolcourse.local.engine.loading import load
@@ -41,6 +43,8 @@ def serve(source: str, name: str, precision: str, port_file: Path, owner: int) -
             sys.exit(
                 f"{name} could not be loaded: {reason} Check --model (a name or a folder) and the network."
             )
+        gc.freeze()
+        gc.enable()
         token = secrets.token_urlsafe()
         app = make_app(name, token, loaded.writer, Scheduler(loaded.engine))
         listener = socket.create_server(("127.0.0.1", 0))

@@ -42,7 +42,8 @@ class Engine:
             for start in range(0, len(fresh), CHUNK):
                 self._forward(fresh[start : start + CHUNK])
         except BaseException:
-            self.tree = TokenTree()  # some slots were promised and never filled
+            for node in fresh:
+                node.filled = False
             raise
         asked = self.hidden[[node.slot for path in admitted for node in path]]
         head = self.model.get_output_embeddings()

@@ -16,6 +16,7 @@ from transformers.utils import logging
 from toolcourse.base import Json
 from toolcourse.local.engine import attention, int8
 from toolcourse.local.engine.engine import Engine
+from toolcourse.local.engine.quantising import quantised
 from toolcourse.local.template import Template
 from toolcourse.local.turn import Writer
 
@@ -50,18 +51,17 @@ def best_place() -> tuple[str, str]:
     return "cpu", "int8" if int8.is_supported() else "bfloat16"
 
 
-def _engine(folder: str, context: int, device: str, precision: str) -> Engine:
-    quantised = precision == "int8"
-    if quantised and not int8.is_supported():
+def _engine(folder: str, writer: Writer, device: str, precision: str) -> Engine:
+    rounded = precision == "int8"
+    if rounded and not int8.is_supported():
         raise ValueError("int8 needs an x86 CPU; unset TOOLCOURSE_PRECISION.")
     # In the files' own precision the weights are only mapped, and take no memory until they are read.
     model: Any = AutoModelForCausalLM.from_pretrained(
-        folder, dtype="auto" if quantised else precision, attn_implementation=attention.NAME
+        folder, dtype="auto" if rounded else precision, attn_implementation=attention.NAME
     )
-    if not quantised:
-        return Engine(model.to(device), context, model.dtype)
-    int8.quantise(model, folder)
-    return Engine(model, context, torch.float16)
+    if rounded:
+        return quantised(model, folder, writer)
+    return Engine(model.to(device), writer.context, model.dtype)
 
 
 def load(source: str, precision: str = "") -> Loaded:
@@ -86,7 +86,7 @@ def load(source: str, precision: str = "") -> Loaded:
         "prompt": writer.fingerprint(),
         "packages": {name: version(name) for name in ("torch", "transformers")},
     }
-    return Loaded(_engine(folder, context, device, precision), writer, about)
+    return Loaded(_engine(folder, writer, device, precision), writer, about)
 
 
 def _digest(folder: Path) -> str:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """One token in one context. `slot` is where its keys and values are kept, once computed."""
+    """One token in one context. `slot` is where its keys and values are kept, once `filled`."""
 
     token: int
     parent: "Node | None"
     position: int
     slot: int = -1
+    filled: bool = False
     used: int = -1
     children: dict[int, "Node"] = field(default_factory=dict)
 
@@ -67,7 +68,10 @@ class TokenTree:
             else:
                 node.slot = len(self._stored)
                 self._stored.append(node)
-        return fresh
+        empty = [node for node in self.needed if not node.filled]
+        for node in empty:
+            node.filled = True
+        return empty
 
 
 def _detach(node: Node) -> None:
