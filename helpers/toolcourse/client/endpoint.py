@@ -14,7 +14,6 @@ from toolcourse.base import CourseError, Json, digest
 from toolcourse.paths import state_dir
 
 OWNER = "TOOLCOURSE_OWNER"  # `toolcourse start` names itself here, so the endpoint outlives any one kernel
-_LARGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # on Linux, the weights load sooner in them
 
 
 def is_installed() -> bool:
@@ -66,7 +65,7 @@ def _start(source: str, name: str, precision: str, port_file: Path) -> None:
     with log.open("wb") as sink, log.open(encoding="utf-8", errors="replace", newline="") as tail:
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", "toolcourse.local", source, name, precision, str(port_file), owner],
-            env=_LARGE_PAGES | {k: v for k, v in os.environ.items() if not k.startswith("ANTHROPIC_")},
+            env={k: v for k, v in os.environ.items() if not k.startswith("ANTHROPIC_")},
             stdin=subprocess.DEVNULL,
             stdout=sink,
             stderr=sink,
