@@ -16,6 +16,7 @@ from toolcourse.cli import main
 from toolcourse.cli.prune import prune
 from toolcourse.client.errors import BackendError, NotRecorded
 from toolcourse.client.model import Model, connect
+from toolcourse.client.recording import sets
 from toolcourse.client.recording.sets import CassetteSet
 from toolcourse.client.settings import Settings
 
@@ -197,6 +198,21 @@ def test_a_set_never_mixes_two_kinds_of_answer(api, tmp_path, home, fact):
     beside = CassetteSet.admit(None, about | {fact: "changed"})  # the user's own folder must stay usable
     assert beside.folder.parent == theirs.folder.parent and beside.folder != theirs.folder
     assert said(connect("rehearsal").ask(**HELLO)) == "Hello."
+
+
+def test_a_notebook_recorded_on_other_hardware_replays_beside_the_shipped_ones(api, tmp_path, monkeypatch):
+    monkeypatch.setattr(sets, "shipped_cassettes", lambda: tmp_path)
+    server = type(connect("claude").backend.server)
+    about = server.about
+    for decoding, scopes in (("first", "ab"), ("second", "b")):
+        monkeypatch.setattr(server, "about", lambda self, now=decoding: about(self) | {"decoding": now})
+        api.reply = lambda body, now=decoding: message(text(now))
+        for scope in scopes:
+            connect("claude", cassettes=tmp_path, scope=scope).ask(**HELLO)
+    replayed = {
+        scope: said(connect(cassettes=tmp_path, scope=scope).ask(**HELLO)) for scope in ("a", "b", "c")
+    }
+    assert replayed == {"a": "first", "b": "second", "c": "first"}
 
 
 def test_prune_keeps_what_is_replayed_and_what_can_be_resumed(api):

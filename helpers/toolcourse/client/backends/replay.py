@@ -25,7 +25,7 @@ class Replay:
     spending = None
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.sets = settings, sets.find(settings.cassettes, settings.model)
+        self.settings, self.sets = settings, sets.find(settings.cassettes, settings.model, settings.scope)
         self.model = self.sets[0].model
         self.traits = TRAITS.get(self.sets[0].provenance.get("backend", ""), TRAITS["server"])
         self._ranking: Ranking | None = None

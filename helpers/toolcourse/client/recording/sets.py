@@ -30,13 +30,14 @@ class CassetteSet:
     def admit(cls, root: Path | None, about: Json) -> "CassetteSet":
         """The set for answers from this very model, server and prompt. `root` may hold sets, or be one.
 
-        A set never mixes two. Where the user named no folder, or the set is from before runs were kept
-        apart, the newcomer gets a set beside it.
+        A set never mixes two. Where the folder is the user's own or the course's, or the set is from before
+        runs were kept apart, the newcomer gets a set beside it.
         """
         facts, folder = _facts(about), root or own_cassettes()
         is_set = (folder / PROVENANCE).exists()
         found = cls(folder if is_set else folder / folder_name(about["model"]))
-        if found._misfit(facts) and not is_set and (not root or found.provenance["format"] == 1):
+        is_ours = not root or root.resolve() == shipped_cassettes().resolve()
+        if found._misfit(facts) and not is_set and (is_ours or found.provenance["format"] == 1):
             found = cls(found.folder.with_name(f"{found.folder.name}-{digest(json.dumps(facts))[:6]}"))
         if fact := found._misfit(facts):
             raise BackendError(
@@ -89,7 +90,7 @@ def sets_in(roots: Sequence[Path]) -> list[CassetteSet]:
     return [CassetteSet(folder) for folder in dict.fromkeys(path.parent for path in found)]
 
 
-def find(root: Path | None, model: str | None) -> list[CassetteSet]:
+def find(root: Path | None, model: str | None, scope: str = "") -> list[CassetteSet]:
     """The sets to replay, all of one model. The user's own folder stands for their rehearsals too."""
     own = [own_cassettes(), *rehearsals()]
     if root:
@@ -106,16 +107,25 @@ def find(root: Path | None, model: str | None) -> list[CassetteSet]:
                     f"{roots[0]} has recordings of several models.",
                     f"Pick one with --model (TOOLCOURSE_MODEL): {', '.join(names)}.",
                 )
-            return _of_the_latest_kind(fitting)
+            return _of_one_kind(fitting, scope)
     names = sorted({s.model for roots in places for s in sets_in(roots) if s.has_answers()})
     others = f" There are recordings of: {', '.join(names)}." if names else ""
     raise NotRecorded(f"There are no recordings{f' of {model}' if model else ''} in {places[0][0]}.{others}")
 
 
-def _of_the_latest_kind(sets: list[CassetteSet]) -> list[CassetteSet]:
-    """Sets of one name may differ in prompt or server. A replay does not mix those either."""
-    latest = max(sets, key=lambda s: s.runs()[-1].header.started) if sets[1:] else sets[0]
-    return [s for s in sets if _facts(s.provenance) == _facts(latest.provenance)]
+def _of_one_kind(sets: list[CassetteSet], scope: str) -> list[CassetteSet]:
+    """Sets of one name may differ in precision, prompt or server. A replay does not mix those either.
+
+    It takes the kind that last ran this scope or, failing that, the one that has run the most scopes.
+    """
+
+    def rank(each: CassetteSet) -> tuple[str, int, str]:
+        headers = [run.header for run in each.runs()]
+        last = max((header.started for header in headers if header.scope == scope), default="")
+        return last, len({header.scope for header in headers}), headers[-1].started
+
+    chosen = max(sets, key=rank) if sets[1:] else sets[0]
+    return [s for s in sets if _facts(s.provenance) == _facts(chosen.provenance)]
 
 
 def _facts(about: Json) -> Json:
