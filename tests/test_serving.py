@@ -41,7 +41,7 @@ def test_a_cell_leaves_no_process_when_run_again_or_when_it_fails(names):
 
 def test_the_experiment_gets_the_servers_own_error_and_stops_it_after_a_failure(names):
     before, call = children(), {"id": "a", "name": "payroll_run_status", "input": {"run_id": "PR-4480"}}
-    with pytest.raises(KeyboardInterrupt), served("payroll_server.py", call["name"]) as toolbox:
+    with pytest.raises(KeyboardInterrupt), served(["payroll_server.py"], call["name"]) as [toolbox]:
         [result] = toolbox.dispatch([call])
         assert children() - before
         raise KeyboardInterrupt

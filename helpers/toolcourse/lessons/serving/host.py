@@ -1,7 +1,8 @@
 """A running MCP server as a toolbox, so that `tc.evaluate` can put many requests to it at once."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from toolcourse.base import Json
@@ -12,11 +13,16 @@ from toolcourse.toolsets.tools import open_toolset
 
 
 @contextmanager
-def served(source: str, *names: str) -> Iterator[Toolbox]:
-    """The named tools of a server, which must only read. The server stops when the block ends."""
-    with open_toolset(source) as (toolset, callers):
+def served(sources: Sequence[str], *names: str) -> Iterator[list[Toolbox]]:
+    """The named tools of each server, which must only read. They start together, and stop with the block."""
+
+    def start(source: str) -> Toolbox:
+        toolset, callers = running.enter_context(open_toolset(source))
         chosen = [tool for tool in toolset.tools if tool["name"] in names]
-        yield Toolbox([Tool.read(tool, _handler(callers[tool["name"]])) for tool in chosen])
+        return Toolbox([Tool.read(tool, _handler(callers[tool["name"]])) for tool in chosen])
+
+    with ExitStack() as running, ThreadPoolExecutor() as pool:
+        yield list(pool.map(start, sources))
 
 
 def _handler(call: Callable[[Json], Result]) -> Callable[..., str]:
