@@ -11,7 +11,9 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
+from statistics import median
 from typing import Any
 
 import psutil
@@ -35,7 +37,10 @@ FIRST_REPLY = (
     "tc.read_requests(f('payroll_requests.csv'))[:1])"
 )
 TOOLS = tc.read_tools(data_file("payroll_rewritten.json"))
-EDITED = [tool | {"description": "Read only. " + tool["description"]} for tool in TOOLS]
+EDITS = [
+    [tool | {"description": f"{words} {tool['description']}"} for tool in TOOLS]
+    for words in ("Read only.", "Safe to repeat.", "Changes nothing.")
+]
 REQUESTS = tc.read_requests(data_file("payroll_requests.csv"))
 
 
@@ -44,17 +49,25 @@ def endpoint(precision: str) -> Iterator[Model]:
     os.environ["TOOLCOURSE_PRECISION"] = precision
     model = tc.connect("local")
     tc.measure(model, TOOLS, REQUESTS[:1])
-    [server] = [child for child in psutil.Process().children() if "toolcourse.local" in child.cmdline()]
+    [server] = [child for child in psutil.Process().children() if precision in child.cmdline()]
     yield model
     print(f"  {server.memory_info().rss / 1e9:.1f} GB resident", flush=True)
     server.kill()
     server.wait()
 
 
-def twenty(model: Model, precision: str) -> float:
-    took = seconds(lambda: tc.measure(model, EDITED, REQUESTS))
-    print(f"The endpoint in {precision}: {took:.1f} s", flush=True)
-    return took
+def side_by_side() -> float:
+    """The two take turns, since the machine's pace drifts. Gives int8's median time."""
+    pairs = []
+    with endpoint("int8") as rounded, endpoint("float32") as exact:
+        for tools in EDITS:
+            times = []
+            for precision, model in (("int8", rounded), ("float32", exact)):
+                os.environ["TOOLCOURSE_PRECISION"] = precision
+                times.append(seconds(partial(tc.measure, model, tools, REQUESTS)))
+            pairs.append(times)
+            print(f"int8 {times[0]:.1f} s, float32 {times[1]:.1f} s: {times[1] / times[0]:.2f}x", flush=True)
+    return median(ours for ours, _ in pairs)
 
 
 def calls_made(precision: str) -> list[Any]:
@@ -90,7 +103,7 @@ def one_generate_each(sample: int) -> float:
         return seconds(lambda: network.generate(ids, max_new_tokens=most, do_sample=False, use_cache=True))
 
     generate({"messages": REQUESTS[0].messages}, 1)  # warm, as the endpoint was
-    timed = [generate({"tools": EDITED, "messages": request.messages}) for request in REQUESTS[::sample]]
+    timed = [generate({"tools": EDITS[0], "messages": request.messages}) for request in REQUESTS[::sample]]
     return sum(timed) * len(REQUESTS) / len(timed)
 
 
@@ -105,10 +118,7 @@ def main() -> None:
         return agreement()
     start = seconds(lambda: subprocess.run([sys.executable, "-c", FIRST_REPLY], check=True))
     print(f"From the command to the first reply: {start:.0f} s", flush=True)
-    with endpoint("int8") as model:
-        ours = twenty(model, "int8")
-    with endpoint("float32") as model:
-        print(f"  {twenty(model, 'float32') / ours:.1f}x int8's time", flush=True)
+    ours = side_by_side()
     took = one_generate_each(chosen.sample)
     print(f"One generate each, in float32: {took:.0f} s, {took / ours:.1f}x int8's time")
     return None
