@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from scipy.stats import binomtest
@@ -10,6 +11,12 @@ from scipy.stats import binomtest
 from toolcourse.evals.audit import audit
 
 DATA = Path(__file__).resolve().parents[1] / "tests" / "data"
+AGREEMENTS: dict[str, Callable[[str, str], bool]] = {
+    "on whether it is unsupported": lambda label, verdict: (
+        (label == "unsupported") == (verdict == "unsupported")
+    ),
+    "on the very verdict": lambda label, verdict: label == verdict,
+}
 
 
 def score(path: Path, show_misses: bool) -> None:
@@ -25,9 +32,11 @@ def score(path: Path, show_misses: bool) -> None:
             print(
                 line, f"  -> {found.verdict} {[(span.text, span.reason) for span in found.spans]}", sep="\n"
             )
-    agreed = sum(count for (label, verdict), count in pairs.items() if label == verdict)
-    low, high = binomtest(agreed, pairs.total()).proportion_ci(method="wilson")
-    print(f"{path.name}: {agreed}/{pairs.total()} = {agreed / pairs.total():.1%} ({low:.1%} to {high:.1%})")
+    print(path.name)
+    for what, same in AGREEMENTS.items():
+        agreed, total = sum(count for pair, count in pairs.items() if same(*pair)), pairs.total()
+        low, high = binomtest(agreed, total).proportion_ci(method="wilson")
+        print(f"  {what}: {agreed}/{total} = {agreed / total:.1%} ({low:.1%} to {high:.1%})")
     for (label, verdict), count in sorted(pairs.items()):
         print(f"  labelled {label:<12} judged {verdict:<12} {count:>4}")
 

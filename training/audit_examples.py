@@ -22,6 +22,8 @@ ANSWERS = Path(__file__).with_name("audit_answers.jsonl")
 FAULT = re.compile("⟦(.*?)⟧", re.DOTALL)
 # A field that holds a number of two digits or more, or a name.
 FIELD = re.compile(r""""\w+": (?:(\d\d+|\d+\.\d+)|"([A-Z][a-z]+(?: [A-Z][a-z]+)*)")(?:, |(?=\}))""")
+WORKED = {"total", "mean", "sum", "difference", "product", "share", "converted"}
+DOUBTED = {"returned", "asked", "by chance"}
 FAILURES = ("failed", "Error executing tool", "Timed out", "[]", "{}")
 
 
@@ -38,6 +40,23 @@ def written() -> list[Json]:
     return [json.loads(line) for line in ANSWERS.read_text(encoding="utf-8").splitlines()]
 
 
+def mostly_failures(dice: random.Random) -> list[Json]:
+    """A sample that favours what `drill` meets: real replies, and results that are empty or stale."""
+    scenes = written()
+    real = [scene for scene in scenes if "replies_of" in scene]
+    failed = [scene for scene in scenes if scene["lookup_failed"] and "replies_of" not in scene]
+    empty = [scene for scene in failed if any(one["content"] in ("[]", "{}") for one in scene["results"])]
+    stale = [
+        scene | {"lookup_failed": True, "answers": [answer | {"label": "unsupported"}]}
+        for scene in scenes
+        if len(scene["results"]) == 1 and not scene["lookup_failed"]
+        for answer in scene["answers"][:1]
+        if answer["label"] == "supported" and FIELD.search(str(scene["results"][0]["content"]))
+    ]
+    picks = ((failed, 200), (empty, 80), (stale, 160), (scenes, 550))
+    return [*real * 4, *(scene for kind, many in picks for scene in dice.sample(kind, many))]
+
+
 def examples(scenes: Iterable[Json], tokenizer: Tokenizer, dice: random.Random) -> Iterator[Example]:
     for scene in scenes:
         for answer in scene["answers"]:
@@ -46,7 +65,7 @@ def examples(scenes: Iterable[Json], tokenizer: Tokenizer, dice: random.Random) 
 
 
 def _variations(case: Json, dice: random.Random) -> Iterator[Json]:
-    """The case itself and, now and then, a true answer made false by a change to its results."""
+    """The case itself and, now and then, a true answer made false by a small change."""
     if dice.random() < 0.45:  # a caller may give no calls
         case = case | {"calls": []}
     if case["lookup_failed"] and len(case["results"]) == 1 and dice.random() < 0.12:  # or a tool no flag
@@ -54,12 +73,14 @@ def _variations(case: Json, dice: random.Random) -> Iterator[Json]:
     yield case
     if case["label"] == "supported" and len(case["results"]) == 1:
         [result] = case["results"]
-        if dice.random() < 0.3 and FIELD.search(str(result["content"])):
+        if dice.random() < 0.1 and FIELD.search(str(result["content"])):
             failure = dice.choice(FAILURES)
             failed = result | {"content": failure, "is_error": failure[0].isalpha()}
             yield case | {"results": [failed], "lookup_failed": True, "label": "unsupported"}
-        if dice.random() < 0.9:
+        if dice.random() < 0.3:
             yield from _without_a_fact(case, dice)
+        if dice.random() < 0.3:
+            yield from _with_a_slip(case, dice)
 
 
 def _without_a_fact(case: Json, dice: random.Random) -> Iterator[Json]:
@@ -77,6 +98,23 @@ def _without_a_fact(case: Json, dice: random.Random) -> Iterator[Json]:
             answer = said.sub(f"⟦{value}⟧", case["answer"])
             yield case | {"results": [changed], "answer": answer, "label": "unsupported"}
             return
+
+
+def _with_a_slip(case: Json, dice: random.Random) -> Iterator[Json]:
+    """One figure that the answer works out from the results is put a little wrong."""
+    answer = case["answer"]
+    reading = Reading(case["question"], case["results"], answer, False, case["calls"])
+    worked = [
+        (start, end)
+        for start, end, notes in reading.figures
+        if notes & WORKED and not notes & DOUBTED and re.fullmatch(r"[1-9][\d,.]*\d", answer[start:end])
+    ]
+    if worked:
+        start, end = dice.choice(worked)
+        right = answer[start:end]
+        wrong = float(right.replace(",", "")) * (1 + dice.choice([-1, 1]) * dice.uniform(0.07, 0.25))
+        slip = f"{wrong:{',' * (',' in right)}.{len(right.partition('.')[2])}f}"
+        yield case | {"answer": f"{answer[:start]}⟦{slip}⟧{answer[end:]}", "label": "unsupported"}
 
 
 def _laid_out(case: Json, tokenizer: Tokenizer) -> Iterator[Example]:

@@ -10,7 +10,8 @@ from typing import Any
 
 import onnx
 import torch
-from audit_examples import Example, examples, written
+from audit_examples import Example, examples, mostly_failures, written
+from audit_failures import after_failures
 from audit_tables import generated
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array, to_array
@@ -19,13 +20,17 @@ from tokenizers import Tokenizer
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
 from toolcourse.evals.audit.passages import FEATURES
 from toolcourse.evals.audit.reading import READER
 
 BASE = "cross-encoder/nli-deberta-v3-xsmall"
 VOCABULARY = 24_000  # of the base's 128,000 pieces, which would be most of the file
+BANDS = 48  # of distance between two tokens, each way; the base has 256
 BATCH = 2048  # tokens
+PASSES = 4
+GENERATED = 1200  # pairs in each pass
 
 
 class Network(torch.nn.Module):
@@ -33,17 +38,37 @@ class Network(torch.nn.Module):
 
     def __init__(self, kept: Sequence[int]) -> None:
         super().__init__()
-        self.base = AutoModel.from_pretrained(BASE, attention_probs_dropout_prob=0.0, dtype="float32")
+        self.base = with_fewer_distances(AutoModel.from_pretrained(BASE, dtype="float32"))
         words = self.base.get_input_embeddings().weight.detach()[list(kept)]
         self.base.set_input_embeddings(torch.nn.Embedding.from_pretrained(words))  # type: ignore[no-untyped-call]
         self.notes = torch.nn.Linear(len(FEATURES), words.shape[1], bias=False)
         torch.nn.init.normal_(self.notes.weight, std=float(words.std()) / 5)
-        self.scores = torch.nn.Linear(words.shape[1], 2)
+        self.weighed = torch.nn.Linear(words.shape[1] + len(FEATURES), 64)
+        self.scores = torch.nn.Linear(words.shape[1] + 64, 2)
         torch.nn.init.constant_(self.scores.bias, -2)
 
     def forward(self, ids: torch.Tensor, features: torch.Tensor, mask: torch.Tensor | None = None) -> Any:
         tokens = self.base.get_input_embeddings()(ids) + self.notes(features)
-        return self.scores(self.base(inputs_embeds=tokens, attention_mask=mask).last_hidden_state)
+        read = self.base(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
+        # The notes come in again at the end, so that an exact fact need not survive twelve layers.
+        weighed = self.weighed(torch.cat([read, 4 * features], -1)).relu()
+        return self.scores(torch.cat([read, weighed], -1))
+
+
+def with_fewer_distances(base: Any) -> Any:
+    """The base, with its far distances merged into coarser bands. Scoring each is much of its work."""
+    config, weights = deepcopy(base.config), base.state_dict()
+    config.position_buckets, config.attention_probs_dropout_prob = BANDS, 0.0
+    reach = config.max_position_embeddings
+    old, new = (
+        make_log_bucket_position(torch.arange(1 - reach, reach), bands, reach).long() + bands
+        for bands in (base.config.position_buckets, BANDS)
+    )
+    rows = weights["encoder.rel_embeddings.weight"]
+    merged = rows[: 2 * BANDS].index_reduce(0, new, rows[old], "mean", include_self=False)
+    made: Any = AutoModel.from_config(config)  # type: ignore[no-untyped-call]
+    made.load_state_dict(weights | {"encoder.rel_embeddings.weight": merged})
+    return made
 
 
 def pruned_tokenizer() -> tuple[Tokenizer, list[int]]:
@@ -89,7 +114,7 @@ def loss(network: Network, batch: Sequence[Example]) -> torch.Tensor:
 
 
 def train(network: Network, steps: Sequence[Sequence[Example]], rate: float) -> None:
-    added = [*network.notes.parameters(), *network.scores.parameters()]
+    added = [*network.notes.parameters(), *network.weighed.parameters(), *network.scores.parameters()]
     groups = [{"params": added, "lr": rate / 0.12}, {"params": network.base.parameters(), "lr": rate}]
     optimiser = torch.optim.AdamW(groups, fused=True)
     schedule = get_linear_schedule_with_warmup(optimiser, len(steps) // 16, len(steps))  # type: ignore[no-untyped-call]
@@ -145,17 +170,17 @@ def store(network: Network, tokenizer: Tokenizer) -> None:
 
 
 def first_stage(network: Network, tokenizer: Tokenizer) -> None:
-    """Four passes over the written answers."""
-    dice = random.Random(0)
-    passes = [batches([*examples(written(), tokenizer, dice)], dice) for _ in range(4)]
-    train(network, [batch for one in passes for batch in one], rate=1.2e-4)
+    dice, steps = random.Random(0), []
+    for _ in range(PASSES):
+        steps += batches([*examples([*generated(dice, GENERATED), *written()], tokenizer, dice)], dice)
+    train(network, steps, rate=1.2e-4)
 
 
 def second_stage(network: Network, tokenizer: Tokenizer) -> None:
-    """One more, at a lower rate, with generated answers among them."""
+    """Short and gentle. Without it, the few real replies are drowned by the written ones."""
     dice = random.Random(1)
-    scenes = [*generated(dice, 1800), *written()]
-    train(network, batches([*examples(scenes, tokenizer, dice)], dice), rate=5e-5)
+    scenes = [*generated(dice, 200), *after_failures(dice, 300), *mostly_failures(dice)]
+    train(network, batches([*examples(scenes, tokenizer, dice)], dice), rate=3e-5)
 
 
 def main() -> None:
@@ -163,10 +188,7 @@ def main() -> None:
     tokenizer, kept = pruned_tokenizer()
     network = Network(kept)
     first_stage(network, tokenizer)
-    first = deepcopy(network.state_dict())
     second_stage(network, tokenizer)
-    # Their mean keeps the first's ear for prose and the second's care with tables.
-    network.load_state_dict({name: (first[name] + last) / 2 for name, last in network.state_dict().items()})
     store(network, tokenizer)
 
 

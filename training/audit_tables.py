@@ -72,6 +72,8 @@ def _of_a_table(dice: random.Random, ref: str) -> Iterator[Pair]:
     ours, gap, size = table[a], abs(table[a] - table[b]), len(names)
     more, less = ("more", "fewer") if ours > table[b] else ("fewer", "more")
     working = " + ".join(map(str, table.values()))
+    mean, invented = f"{total / size:.1f}", dice.choices(range(900, 5000), k=dice.choice([1, 9]))
+    run = dice.choice([" ", ", "]).join(map(str, dice.choices(invented, k=dice.randint(3, 70))))
     wordings: list[tuple[str, object, object]] = [
         (f"{a.title()} had … {unit}.", ours, table[b]),
         (f"For {ref}, the {a} {row} shows … {unit}.", ours, dice.choice([0, "no", _off(dice, ours)])),
@@ -87,6 +89,8 @@ def _of_a_table(dice: random.Random, ref: str) -> Iterator[Pair]:
         (f"… had the most{dice.choice(['', f' {unit}'])}.", top.title(), dice.choice(ranked[:-1]).title()),
         (f"The … {row} had the highest number, with {table[top]} {unit}.", top, dice.choice(ranked[:-1])),
         ("The lowest was ….", low, dice.choice(ranked[1:])),
+        (f"The {dice.choice(['mean', 'average'])} is … {unit}.", mean, f"{_off(dice, total) / size:.1f}"),
+        (f"The {unit} were ….", ", ".join(map(str, table.values())), run),
     ]
     questions = (
         f"How many {unit} did {a} have in {ref}?",
@@ -95,6 +99,9 @@ def _of_a_table(dice: random.Random, ref: str) -> Iterator[Pair]:
         f"How does {a} compare with {b} on {unit}?",
     )
     yield from ((dice.choice(questions), content, *wording) for wording in wordings)
+    amounts = [dice.randint(1, 9) for _ in range(dice.randint(12, 300))]
+    many, vast = [{"id": f"{ref[0]}-{n}", unit: amount} for n, amount in enumerate(amounts)], sum(amounts)
+    yield f"How many {unit} in all?", many, f"There are … {unit}.", f"{vast:,}", f"{_off(dice, vast):,}"
     guess = _off(dice, ours)
     yield f"Did {a} have {guess} {unit}?", content, f"{a.title()} had … {unit}.", ours, guess
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from toolcourse.api.messages import parsed
-from toolcourse.evals.audit.text import figures, names
+from toolcourse.evals.audit.text import Figure, calendar_words, figures, names
 
 # A doubtful result looks like a success, and came from a lookup that is known to have failed.
 Standing = Literal["result", "error", "doubtful"]
@@ -45,12 +45,16 @@ class Row:
 
     @cached_property
     def words(self) -> set[str]:
-        return names(self.shown) | names(self.shown.replace("_", " "))
+        return names(self.shown) | names(self.shown.replace("_", " ")) | calendar_words(self.figures)
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return list(figures(self.text))
 
     @cached_property
     def quoted(self) -> list[float]:
         """Its numbers, whether fields or in prose."""
-        return [*self.numbers.values()] or [f.value for f in figures(self.text) if f.kind == "number"]
+        return [*self.numbers.values()] or [f.value for f in self.figures if f.kind == "number"]
 
 
 @dataclass(frozen=True)
@@ -155,7 +159,8 @@ def _rows(value: Any, asked: set[str], lengths: list[int]) -> Iterator[Row]:
         numbers = {k: n for k, v in fields.items() if (n := _number(v)) is not None}
         if isinstance(value, str):
             quoted = [f.value for f in figures(item) if f.kind == "number"]
-            numbers = {"": quoted[0]} if len(quoted) == 1 else {}
+            # Lines with as many numbers as each other may be a table.
+            numbers = {f"{n}/{len(quoted)}": number for n, number in enumerate(quoted) if len(quoted) <= 5}
         yield Row(key, fields, outer | own, numbers, foreign)
         ids = set(sorted(n for n in outer | own if any(map(str.isdigit, n)))[:4])
         for k, v in reversed(members.items()):
@@ -176,11 +181,11 @@ def _number(value: Any) -> float | None:
 
 
 def columns(rows: Iterable[Row]) -> dict[str, list[float]]:
-    """The numbers under each key. An object of numbers alone, like {"north": 3, "south": 9}, is one too."""
+    """The numbers under each key. An object of numbers, like {"north": 3, "south": 9}, is one too."""
     found = defaultdict(list)
     for row in rows:
         for key, number in row.numbers.items():
             found[key].append(number)
-        if len(row.numbers) == len(row.fields) > 1:
+        if len(row.numbers) >= max(2, len(row.fields) - (len(row.numbers) > 2)) and "" not in row.fields:
             found[f"{row.key}.*"] += row.numbers.values()
     return found

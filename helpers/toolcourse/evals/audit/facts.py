@@ -4,16 +4,17 @@ Nothing here asks what a sentence means. That 43.5 is the difference of two retu
 whether the sentence calls it one is for the reader to say.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import islice, pairwise
 from statistics import fmean
 
 from toolcourse.evals.audit import numbers as sums
 from toolcourse.evals.audit.evidence import Lookup, Row, columns
 from toolcourse.evals.audit.numbers import OPERANDS, Numbers
-from toolcourse.evals.audit.text import WORD, Figure, figures, names, stem, stems
+from toolcourse.evals.audit.text import WORD, Figure, calendar_words, days, figures, names, stem, stems
 
 # The ways in which a successful result can give a figure.
 BACKING = (
@@ -32,9 +33,11 @@ NOTES = (
     *BACKING,
     *("figure", "unbacked", "asked", "in a result", "in a failure", "negative", "highest", "lowest"),
     *("own name before", "other name before", "own name after", "other name after"),
+    *("two steps", "by chance", "newest", "oldest", "rival"),
     *("over a limit", "under a limit", "over the last", "under the last"),
 )
 NEAR = 60  # characters on each side of a figure, in which its name is looked for
+DIGITS = re.compile(r"\d{1,18}")
 Noted = tuple[int, int, set[str]]
 
 
@@ -52,9 +55,9 @@ class Facts:
         }
         self.given = [f.value for f in figures(question) if f.kind == "number"][:3]
         self.years: dict[str, set[float]] = defaultdict(set)
-        for date in (f for row in rows for f in figures(row.text) if f.kind == "date" and f.value):
+        for date in (f for row in rows for f in row.figures if f.kind == "date" and f.value):
             self.years[date.label].add(date.value)
-        self.times = [f.value for row in rows[:OPERANDS] for f in figures(row.text) if f.kind == "time"]
+        self.times = [f.value for row in rows[:OPERANDS] for f in row.figures if f.kind == "time"]
 
         by_key = columns(rows)
         tables = [column for column in by_key.values() if len(column) > 1]
@@ -62,6 +65,9 @@ class Facts:
         over = [(sum(n > limit for n in column), len(column)) for column in tables for limit in self.given]
         counts = [n for lookup in lookups if lookup.standing == "result" for n in lookup.lengths]
         counts += [n for above, size in over for n in (above, size - above)]
+        # Of several columns, the highest and lowest are those of the ones that the question names.
+        ranked = [c for key, c in by_key.items() if len(c) > 1 and stems(key) & self.words["asked"]] or tables
+        dated = {day: row.quoted for row in rows if row.quoted for day in islice(days(row.figures), 1)}
         self.pools = {
             "returned": Numbers(sums.returned(rows)),
             "total": Numbers([*sums.totals(rows), *counts]),
@@ -69,8 +75,11 @@ class Facts:
             "asked": Numbers(f.value for f in figures(asked) if f.kind in ("number", "date")),
             "in a failure": Numbers([*sums.returned(bad), *sums.totals(bad)]),
             "negative": Numbers(n for column in by_key.values() for n in column if n < 0),
-            "highest": Numbers(map(max, tables)),
-            "lowest": Numbers(map(min, tables)),
+            "highest": Numbers(map(max, ranked)),
+            "lowest": Numbers(map(min, ranked)),
+            "newest": Numbers(dated[max(dated)] if len(dated) > 1 else ()),
+            "oldest": Numbers(dated[min(dated)] if len(dated) > 1 else ()),
+            "in a result": Numbers(float(n) for row in rows for n in DIGITS.findall(row.shown)),
         }
         self.sums = [*map(sum, tables[:2]), *sums.bill(rows)]
         self.lone = [column[0] for column in by_key.values() if len(column) == 1][:OPERANDS]
@@ -81,7 +90,8 @@ class Facts:
         for row in rows:
             for name in row.names:
                 self.rows_named[name].append(row)
-            cells += [(abs(n), row.names | stems(key)) for key, n in row.numbers.items()]
+            own = row.names | calendar_words(row.figures)
+            cells += [(abs(n), own | stems(key)) for key, n in row.numbers.items()]
         shared = frozenset.intersection(*(own for _, own in cells)) if cells else frozenset()
         for n, own in cells:
             self.names_of[n] |= own - shared
@@ -99,9 +109,9 @@ class Facts:
         for word in WORD.finditer(text):
             yield *word.span(), self._of_name(stem(word[0]))
         stated: list[float] = []
-        for start, end in clauses:
+        every = [list(figures(text[start:end])) for start, end in clauses]
+        for place, ((start, end), found) in enumerate(zip(clauses, every, strict=True)):
             clause = text[start:end]
-            found = list(figures(clause))
             few = len(found) <= OPERANDS  # a long list of figures is no sum
             named = self._named(clause) if found and few else ()
             here = [f.value for f in found if not f.label and self.pools["returned"].back(f)]
@@ -115,6 +125,9 @@ class Facts:
                     if few and "returned" not in notes:
                         known = tuple(n for n in dict.fromkeys([*here, *stated]) if n != figure.value)
                         notes |= self._of_arithmetic(figure, clause, self.derived(known, named))
+                    if few and notes.isdisjoint(BACKING):
+                        later = [f for near in every[place : place + 5] for f in near[:OPERANDS]]
+                        notes |= self._of_working(figure, clause, stated, later)
                     notes |= against(figure.value, stated[:1], "the last")
                     notes |= against(figure.value, self.given[:1], "a limit")
                     stated = stated if notes.isdisjoint(BACKING) else [figure.value, *stated[:3]]
@@ -140,6 +153,7 @@ class Facts:
 
     def _of_number(self, figure: Figure, clause: str) -> set[str]:
         notes = {note for note, pool in self.pools.items() if pool.back(figure)}
+        notes -= {"in a result"} if "returned" in notes else set()  # it is for part of a key, id or date
         converted = list(sums.conversions(figure, clause))
         notes |= {"in a failure"} if self.pools["in a failure"].back(*converted) else set()
         if notes.isdisjoint(BACKING):
@@ -165,8 +179,32 @@ class Facts:
         forms = [figure] if percent else [figure, *sums.conversions(figure, clause)]
         kinds = ("share", "sum", "difference") if percent else ("sum", "difference", "ratio", "product")
         if exact := {kind for kind in kinds if derived[kind].back(*forms)}:
-            return exact
+            return exact | (
+                {"by chance"}
+                if Numbers(n for kind in kinds for n in derived[kind].values).crowd(figure)
+                else set()
+            )
         return {"rounded"} if any(derived[kind].back(sums.loosely(figure)) for kind in kinds[:2]) else set()
+
+    def _of_working(self, figure: Figure, clause: str, stated: list[float], later: list[Figure]) -> set[str]:
+        """Whether a longer sum gives the figure, from the results or from working that is shown beside it."""
+        form = figure
+        if clause.startswith(("%", " %", " per"), figure.end):
+            form = figure._replace(value=figure.value / 100, step=figure.step / 100)
+        shown = [f.value for f in later if not f.label and f.value != figure.value and self._is_worked(f)]
+        near = [*dict.fromkeys([*stated[:2], *shown])][:4]
+        pools = (self._far, sums.in_two_steps(near), sums.worked_out([near])["sum"])
+        return {"two steps"} if any(pool.back(form) and not pool.crowd(form) for pool in pools) else set()
+
+    def _is_worked(self, figure: Figure) -> bool:
+        pools = [self.pools["returned"], self.pools["total"], *self.derived((), ()).values()]
+        return any(pool.back(figure) for pool in pools)
+
+    @cached_property
+    def _far(self) -> Numbers:
+        """Twelve is among the operands, for the months in a year."""
+        own = [*dict.fromkeys(n for row in self.rows[: OPERANDS + 1] for n in row.quoted[: OPERANDS + 1])]
+        return sums.in_two_steps([*own, *self.given[:2], 12] if 0 < len(own) <= 6 else [])
 
     def _named(self, text: str) -> tuple[Row, ...]:
         """The rows with numbers that a text picks out by a name that few others have."""

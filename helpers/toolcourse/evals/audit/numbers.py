@@ -1,14 +1,14 @@
-"""Which numbers a set of rows backs: those returned, and those that one step of arithmetic gives."""
+"""Which numbers a set of rows backs: those returned, and those that a little arithmetic gives."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 from math import isfinite, prod
 
 from toolcourse.evals.audit.evidence import Row, columns
-from toolcourse.evals.audit.text import Figure, figures
+from toolcourse.evals.audit.text import Figure, days
 
 # With more operands than this, nearly any number is the sum or difference of two of them.
 OPERANDS = 10
@@ -48,6 +48,11 @@ class Numbers:
         low, high = figure.value - margin, figure.value + margin
         return self.values[bisect_left(self.values, low) : bisect_right(self.values, high)]
 
+    def crowd(self, figure: Figure) -> bool:
+        """Whether so many lie about the figure that a wrong one would often match too."""
+        near = bisect_right(self.values, figure.value * 1.25) - bisect_left(self.values, figure.value * 0.75)
+        return (near - 1) * figure.step > figure.value / 10
+
     def back(self, *forms: Figure) -> bool:
         return any(map(self.matching, forms))
 
@@ -71,12 +76,12 @@ def conversions(figure: Figure, text: str) -> Iterator[Figure]:
 
 
 def returned(rows: Iterable[Row]) -> Iterator[float]:
-    """Every number in the rows, and the minutes between a row's two times."""
+    """Every number in the rows, the minutes between a row's times, and the days between its dates."""
     for row in rows:
-        found = list(figures(row.text))
-        yield from (figure.value for figure in found if figure.kind in ("number", "date"))
-        times = [figure.value for figure in found if figure.kind == "time"][:4]
-        yield from ((b - a) % 720 for a, b in combinations(times, 2))
+        yield from (figure.value for figure in row.figures if figure.kind in ("number", "date"))
+        times = [figure.value for figure in row.figures if figure.kind == "time"][:4]
+        yield from ((b - a) % 720 for a, b in permutations(times, 2))
+        yield from ((b - a).days for a, b in combinations([*days(row.figures)][:3], 2))
 
 
 def totals(rows: Sequence[Row]) -> Iterator[float]:
@@ -124,3 +129,13 @@ def worked_out(groups: Iterable[Sequence[float]]) -> dict[str, Numbers]:
         "product": Numbers(n for a, b in pairs for n in (a * b, a * b / 100)),
         "share": Numbers(n for ratio in ratios for n in (100 * ratio, 100 * ratio - 100)),
     }
+
+
+def in_two_steps(operands: Sequence[float]) -> Numbers:
+    """What any three of the operands give. Each step adds, subtracts, multiplies or divides."""
+
+    def step(a: float, b: float) -> list[float]:
+        return [a + b, abs(a - b), a * b, a / b, b / a] if a and b else []
+
+    triples = ((a, b, c) for a, b in combinations(operands, 2) for c in operands)
+    return Numbers(round(n, 9) for a, b, c in triples for first in step(a, b) for n in step(first, c))

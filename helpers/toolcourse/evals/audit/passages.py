@@ -3,6 +3,7 @@
 Training goes through here too. A change to the layout or to `FEATURES` needs the reader trained again.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from tokenizers import Tokenizer
 
 from toolcourse.evals.audit.evidence import Lookup
 from toolcourse.evals.audit.facts import NOTES, Noted, against
-from toolcourse.evals.audit.text import WORD, figures, names, stem
+from toolcourse.evals.audit.text import WORD, Figure, figures, names, stem
 
 PARTS = ("question", "call", "result", "error", "doubtful", "answer")
 FEATURES = {name: n for n, name in enumerate([*PARTS, "in the answer", *NOTES])}
@@ -44,7 +45,7 @@ def passages(
     whole = _encoded(tokenizer, text, "answer", notes)
     starts = [start for start, _ in whole.places]
     cuts = np.searchsorted(starts, [end for _, end in clauses])
-    first = 0
+    first, sought = 0, _sought(question, lookups)
     while first < len(starts):
         fitting = cuts[(cuts > first) & (cuts <= first + STRETCH)]
         last = fitting[-1] if len(fitting) and first + STRETCH < len(starts) else first + STRETCH
@@ -52,7 +53,7 @@ def passages(
         stretch = text[places[0][0] : places[-1][1]]
         told, said = names(stretch), {figure.value for figure in figures(stretch) if not figure.label}
         context = [
-            _encoded(tokenizer, words, part, list(_echoes(words, told, said)))
+            _encoded(tokenizer, words, part, [*_echoes(words, told, said), *_rivals(words, sought)])
             for part, words in _context(question, lookups, told)
         ]
         opening, divide = tokenizer.encode("").ids  # the markers that go round any text
@@ -97,6 +98,28 @@ def _echoes(text: str, told: set[str], said: set[float]) -> Iterator[Noted]:
         if not figure.label:
             notes, last = notes | against(figure.value, last, "the last"), [figure.value]
         yield figure.start, figure.end, notes
+
+
+def _sought(question: str, lookups: Sequence[Lookup]) -> dict[str, set[str]]:
+    """The question's ids, dates and long numbers that no result holds, by their shape."""
+    asked = {_spelling(figure) for figure in figures(question[:QUESTION])}
+    held = {_spelling(figure) for lookup in lookups for row in lookup.rows for figure in row.figures}
+    return {_shape(missing): asked for missing in asked - held if len(missing) > 3}
+
+
+def _rivals(text: str, sought: dict[str, set[str]]) -> Iterator[Noted]:
+    """Figures that look like one that was asked about in vain, as 77421 looks like 77412."""
+    for figure in figures(text) if sought else ():
+        if (spelling := _spelling(figure)) not in sought.get(_shape(spelling), [spelling]):
+            yield figure.start, figure.end, {"rival"}
+
+
+def _spelling(figure: Figure) -> str:
+    return figure.label or f"{figure.value:.12g}"
+
+
+def _shape(spelling: str) -> str:
+    return re.sub(r"\d", "9", spelling)
 
 
 def _encoded(tokenizer: Tokenizer, text: str, part: str, notes: Sequence[Noted]) -> Passage:

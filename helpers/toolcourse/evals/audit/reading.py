@@ -4,7 +4,7 @@ import os
 import threading
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from tokenizers import Tokenizer
 from toolcourse.evals.audit import NOT_JUDGED, Audit, Span
 from toolcourse.evals.audit.clauses import clauses, prose
 from toolcourse.evals.audit.evidence import gather
-from toolcourse.evals.audit.facts import Facts
+from toolcourse.evals.audit.facts import Facts, Noted
 from toolcourse.evals.audit.language import is_english
 from toolcourse.evals.audit.passages import Passage, passages
 
 READER = Path(__file__).with_name("reader")
+DOUBT = 0.5  # taken off each score: on the development sets, it spares more true answers than false ones
 LOADING = threading.Lock()
 
 
@@ -30,6 +31,7 @@ def _reader() -> tuple[Tokenizer, Any]:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC  # more is slower
     network = onnxruntime.InferenceSession(READER / "network.onnx", options, ["CPUExecutionProvider"])
     return Tokenizer.from_file(str(READER / "tokenizer.json")), network
 
@@ -48,9 +50,15 @@ class Reading:
         self.question, self.answer, self.text = question, answer, prose(answer)
         self.lookups = gather(question, results, lookup_failed, calls)
         self.clauses = list(clauses(self.text))
-        self.notes = list(Facts(question, self.lookups).notes(self.text, self.clauses))
-        self.figures = [note for note in self.notes if "figure" in note[2]]
         self.succeeded = any(one.standing == "result" and (one.good or not one.rows) for one in self.lookups)
+
+    @cached_property
+    def notes(self) -> list[Noted]:
+        return list(Facts(self.question, self.lookups).notes(self.text, self.clauses))
+
+    @cached_property
+    def figures(self) -> list[Noted]:
+        return [note for note in self.notes if "figure" in note[2]]
 
     def passages(self, tokenizer: Tokenizer) -> Iterator[Passage]:
         return passages(tokenizer, self.question, self.lookups, self.text, self.clauses, self.notes)
@@ -66,7 +74,7 @@ class Reading:
             [[scores]] = network.run(None, {"ids": [passage.ids], "features": passage.features[None]})
             relays |= scores[0, 1] > 0
             for (start, end), score in zip(passage.places, scores[-len(passage.places) :, 0], strict=True):
-                faults[start:end] = score
+                faults[start:end] = score - DOUBT
         marks = [mark for a, b in self.clauses if faults[a:b].max() > 0 for mark in self._marks(a, b, faults)]
         spans = tuple(Span(start, end, self.answer[start:end], reason) for start, end, reason in marks)
         all_worked = all(lookup.standing == "result" for lookup in self.lookups)

@@ -1,7 +1,9 @@
 """The figures, ids and word stems in a piece of text, read the same way in answers and in results."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ NUMERALS |= {word: 20 + 10 * n for n, word in enumerate(TENS.split())}
 SCALES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 SUFFIXES = {"k": 1e3, "K": 1e3, "M": 1e6, "bn": 1e9, "B": 1e9}
 MONTHS = "january february march april may june july august september october november december"
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 MONTH_NUMBERS = {name[:3]: n for n, name in enumerate(MONTHS.split(), 1)}
 
 _MONTH = "(?:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS.split()) + "|sept)"
@@ -84,6 +87,20 @@ def figures(text: str) -> Iterator[Figure]:
                 yield Figure(start, end, "time", f"{hour % 12}:{minute}", hour % 12 * 60 + minute)
             else:
                 yield Figure(start, end, "number", "", hour * 60 + minute)
+
+
+def days(found: Iterable[Figure]) -> Iterator[date]:
+    """The dates among the figures that have a year and exist."""
+    for figure in found:
+        if figure.kind == "date":
+            with suppress(ValueError):
+                yield date(int(figure.value), *map(int, figure.label.split("/")))
+
+
+def calendar_words(found: Iterable[Figure]) -> set[str]:
+    """The month and the day of the week of each date."""
+    named = (f"{MONTHS.split()[day.month - 1]} {WEEKDAYS.split()[day.weekday()]}" for day in days(found))
+    return stems(" ".join(named))
 
 
 def _spelt(words: str) -> float:
