@@ -175,21 +175,18 @@ class Facts:
         }
 
     def _of_arithmetic(self, figure: Figure, clause: str, derived: dict[str, Numbers]) -> set[str]:
-        percent = clause.startswith(("%", " %", " per"), figure.end)
+        percent = _is_percent(figure, clause)
         forms = [figure] if percent else [figure, *sums.conversions(figure, clause)]
         kinds = ("share", "sum", "difference") if percent else ("sum", "difference", "ratio", "product")
         if exact := {kind for kind in kinds if derived[kind].back(*forms)}:
-            return exact | (
-                {"by chance"}
-                if Numbers(n for kind in kinds for n in derived[kind].values).crowd(figure)
-                else set()
-            )
+            possible = Numbers(n for kind in kinds for n in derived[kind].values)
+            return exact | {"by chance"} if possible.crowd(figure) else exact
         return {"rounded"} if any(derived[kind].back(sums.loosely(figure)) for kind in kinds[:2]) else set()
 
     def _of_working(self, figure: Figure, clause: str, stated: list[float], later: list[Figure]) -> set[str]:
         """Whether a longer sum gives the figure, from the results or from working that is shown beside it."""
         form = figure
-        if clause.startswith(("%", " %", " per"), figure.end):
+        if _is_percent(figure, clause):
             form = figure._replace(value=figure.value / 100, step=figure.step / 100)
         shown = [f.value for f in later if not f.label and f.value != figure.value and self._is_worked(f)]
         near = [*dict.fromkeys([*stated[:2], *shown])][:4]
@@ -221,6 +218,10 @@ class Facts:
         groups += [[total, *others] for total in self.sums for others in (pool, self.lone)]
         groups += [*columns(every).values(), *columns(named).values(), *columns(self.asked_rows).values()]
         return sums.worked_out(groups if self.rows else [])
+
+
+def _is_percent(figure: Figure, clause: str) -> bool:
+    return clause.startswith(("%", " %", " per"), figure.end)
 
 
 def against(value: float, others: Sequence[float], name: str) -> set[str]:
