@@ -14,7 +14,7 @@ from toolcourse.evals.audit.clauses import LONGEST, clauses
 from toolcourse.evals.audit.reading import Reading
 
 ROOT = Path(__file__).parents[1]
-FLOORS = {"assistant": 0.92, "overtime": 0.95, "heldout": 0.9}
+FLOORS = {"assistant": 0.93, "overtime": 0.95, "heldout": 0.9}
 QUESTION = "How much overtime did the warehouse team work in P-2026-0417?"
 HOURS = {"warehouse": 62, "support": 18.5, "finance": 7}
 TEAMS = [{"team": team, "overtime_hours": hours} for team, hours in HOURS.items()]

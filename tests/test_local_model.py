@@ -255,7 +255,7 @@ def test_int8_holds_the_first_token_as_float32_does_even_after_a_failed_pass(fol
         engine.advance([step])
     rounded, exact = (engine.hidden[[node.slot for node in engine.tree.needed]] for engine in engines)
     errors = (rounded - exact).norm(dim=-1) / exact.norm(dim=-1)
-    assert errors[0] < 0.001 and torch.median(errors) < 0.06
+    assert errors[0] < 0.001 and torch.median(errors) < 0.05
 
 
 def test_a_template_that_takes_no_tools_says_so(loaded):
