@@ -18,7 +18,7 @@ os.environ.update(AVX2 if "--avx2" in sys.argv else {})
 
 import torch
 
-from toolcourse.local.engine.int8 import Inputs, Int8Linear, Profile
+from toolcourse.local.engine.int8 import Inputs, Int8Linear, Profile, pack
 
 INPUTS, OUTPUTS, LAYERS = 2048, 11008, 4  # several layers, so that the weights do not stay in the cache
 STEP = 4.5 / 127  # for weights drawn from a unit normal
@@ -35,7 +35,8 @@ def float32(weight: torch.Tensor) -> Layer:
 
 def ours(weight: torch.Tensor) -> Layer:
     sample = torch.randn(128, INPUTS)
-    layer = Int8Linear(weight, Profile.of(sample, sample @ weight.T), Inputs())
+    profile = Profile.of(sample, sample @ weight.T)
+    layer = Int8Linear([pack(weight, profile)], profile, Inputs())
     return lambda rows: layer(rows.clone())
 
 

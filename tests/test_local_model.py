@@ -13,6 +13,7 @@ import pytest
 
 from mock_api import MockAPI, question
 from recorded_calls import calls_in, recorded_first_turns
+from scheduling import running
 from toolcourse.api.models import LOCAL_MODEL
 from toolcourse.base import CourseError
 from toolcourse.client import endpoint
@@ -21,7 +22,6 @@ from toolcourse.client.model import connect
 from toolcourse.client.recording.sets import find
 from toolcourse.local.conversation import Refusal, parse
 from toolcourse.local.decoding import Step, write
-from toolcourse.local.scheduler import Scheduler
 
 pytestmark = [
     pytest.mark.model,
@@ -214,7 +214,7 @@ def test_the_engine_agrees_with_plain_transformers_however_it_tiles_and_evicts(
     monkeypatch.setattr(attention, "_PER_TILE", tile)
     template = loaded.writer.template
     prompts = [template.render(parse(question(words))).tokens for words in ASKS]
-    scheduler = Scheduler(Engine(loaded.engine.model, context, torch.float32))
+    scheduler = running(Engine(loaded.engine.model, context, torch.float32))
     written = [scheduler.submit(write(prompt, 10, template.end)) for prompt in prompts]
     for prompt, ours in zip(prompts, [future.result(300) for future in written], strict=True):
         theirs = plain.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=10)
@@ -234,7 +234,9 @@ def test_an_int8_layer_stays_close_to_float32_even_with_outliers(width):
     rows[0, 0] = 0
     rows[..., 3] *= 50
     sample = torch.randn(50, width) * torch.rand(width)
-    rounded = int8.Int8Linear(layer.weight, int8.Profile.of(sample, layer(sample)), int8.Inputs())
+    profile = int8.Profile.of(sample, layer(sample))
+    bands = [int8.pack(band, profile) for band in layer.weight.split(200)]
+    rounded = int8.Int8Linear(bands, profile, int8.Inputs())
     assert ((rounded(rows) - layer(rows)).norm(dim=-1) <= 0.03 * layer(rows).norm(dim=-1)).all()
 
 

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mock_api import question
+from scheduling import running
 from toolcourse.base import CourseError
 from toolcourse.client import endpoint
 from toolcourse.local import calls
 from toolcourse.local.conversation import Refusal, parse
-from toolcourse.local.scheduler import Scheduler
 from toolcourse.local.template import Prompt
 from toolcourse.local.turn import LONGEST_REPLY, Writer
 
@@ -187,7 +187,7 @@ class Scripted:
 
 def respond(text, request=ASK, max_tokens=4096, context=8192):
     program = Writer(Letters(), context).respond(parse(request), max_tokens)
-    return Scheduler(Scripted(text)).submit(program).result(60)
+    return running(Scripted(text)).submit(program).result(60)
 
 
 def test_one_turn_holds_text_and_calls_to_different_tools():
@@ -218,7 +218,7 @@ def test_a_prompt_that_does_not_fit_is_refused_with_the_numbers():
 
 def test_the_scheduler_outlives_a_failure_and_serves_many():
     engine, writer = Scripted(BUS), Writer(Letters(), 8192)
-    scheduler, working = Scheduler(engine), engine.advance
+    scheduler, working = running(engine), engine.advance
     engine.advance = lambda steps: 1 / 0
     with pytest.raises(ZeroDivisionError):
         scheduler.submit(writer.respond(parse(ASK), 100)).result(60)

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
+from toolcourse.base import in_background
 from toolcourse.paths import write_atomically
 
 
@@ -46,13 +47,18 @@ def serve(source: str, name: str, precision: str, port_file: Path, owner: int) -
         gc.freeze()
         gc.enable()
         token = secrets.token_urlsafe()
-        app = make_app(name, token, loaded.writer, Scheduler(loaded.engine))
+        scheduler = Scheduler(loaded.engine)
+        app = make_app(name, token, loaded.writer, scheduler)
         listener = socket.create_server(("127.0.0.1", 0))
         about = {"model": name, "backend": "local", **loaded.about}
         write_atomically(
             port_file, json.dumps({"port": listener.getsockname()[1], "token": token, "about": about})
         )
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=60)).run([listener])
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=60))
+        in_background(lambda: server.run([listener])).add_done_callback(lambda _: os._exit(1))
+        # The model runs on the thread that loaded it. Another would start a second team of OpenMP threads,
+        # and with more threads than cores, OpenMP sleeps between operations: a pass takes a quarter longer.
+        scheduler.work()
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 T = TypeVar("T")
-LONGEST_GUESS = 8
+LONGEST_GUESS = 4  # about as many tokens as a CPU reads in the time that it takes for one
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ def write(prompt: Sequence[int], limit: int, end: int) -> Program[list[int]]:
 
 
 def _guess(context: list[int]) -> list[int]:
-    """What followed the last two tokens when they last appeared together."""
-    for end in range(len(context) - 1, 1, -1):
-        if context[end - 1] == context[-1] and context[end - 2] == context[-2]:
+    """What followed the last token when it last appeared."""
+    for end in range(len(context) - 1, 0, -1):
+        if context[end - 1] == context[-1]:
             return context[end : end + LONGEST_GUESS]
     return []

@@ -1,11 +1,10 @@
 """Feeds the engine: a request joins the running batch as it arrives, and leaves as it finishes."""
 
 import queue
-import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from toolcourse.local.decoding import Program, Step, T
 
@@ -35,19 +34,18 @@ class _Job:
 
 
 class Scheduler:
-    """Owns the engine's one thread. Cancelling a future drops its work."""
+    """Any thread may `submit`, and one must `work`. Cancelling a future drops its program."""
 
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self._arrivals: queue.SimpleQueue[_Job] = queue.SimpleQueue()
-        threading.Thread(target=self._work, daemon=True).start()
 
     def submit(self, program: Program[T]) -> "Future[T]":
         job = _Job(program, Future())
         self._arrivals.put(job)
         return job.future
 
-    def _work(self) -> None:
+    def work(self) -> NoReturn:
         jobs: list[_Job] = []
         while True:
             with suppress(queue.Empty):

@@ -14,7 +14,7 @@ from toolcourse.local.engine.tree import Node
 
 NAME = "token_tree"
 # What one more tile costs, in units of one token attending to one slot.
-_PER_SLOT, _PER_TILE = 6, 1000
+_PER_SLOT, _PER_TILE = 3, 1000
 
 
 class Store:
@@ -69,14 +69,14 @@ def _ancestors(nodes: Sequence[Node], slots: int) -> NDArray[np.bool_]:
 def _tiled(nodes: Sequence[Node], sees: NDArray[np.bool_]) -> Iterator[slice]:
     """Requests share a tile while reading their prefix once saves more than masking each other wastes."""
     ends = [row for row in range(1, len(nodes)) if nodes[row].parent is not nodes[row - 1]] + [len(nodes)]
-    start, seen = 0, sees[ends[0] - 1]
+    start, seen, waste = 0, sees[ends[0] - 1], 0
     for begin, end in pairwise(ends):
         own = sees[end - 1]
         shared = np.count_nonzero(own & seen)
-        waste = (begin - start) * (own.sum() - shared) + (end - begin) * (seen.sum() - shared)
+        waste += (begin - start) * (own.sum() - shared) + (end - begin) * (seen.sum() - shared)
         if waste > _PER_SLOT * shared + _PER_TILE:
             yield slice(start, begin)
-            start, seen = begin, own
+            start, seen, waste = begin, own, 0
         else:
             seen = seen | own
     yield slice(start, len(nodes))
@@ -92,7 +92,8 @@ def _attend(
     sharing = queries.shape[1]
     parts = []
     for tile in this.tiles:
-        pairs = stored.index_select(0, tile.slots).to(query.dtype).permute(1, 2, 0, 3)
+        pairs = stored.index_select(0, tile.slots).permute(1, 2, 0, 3)
+        pairs = pairs.to(query.dtype, memory_format=torch.contiguous_format)
         asking, mask = queries[:, :, tile.rows].flatten(1, 2)[None], tile.mask.repeat(sharing, 1)
         found = torch.nn.functional.scaled_dot_product_attention(
             asking, pairs[:1], pairs[1:], mask, scale=given.get("scaling")

@@ -6,6 +6,7 @@ that varies widely hands some of its range to its weights, and a Hadamard rotati
 """
 
 import math
+import threading
 from dataclasses import dataclass
 from functools import cache
 
@@ -64,25 +65,42 @@ class Inputs:
         return self._levelled
 
 
-class Int8Linear(torch.nn.Module):
-    """A bias needs no place of its own, being part of the usual output."""
+class _Scratch(threading.local):
+    """One buffer for each thread. A new one for each layer would leave holes in the heap, 0.6 GB in all."""
 
-    def __init__(self, weight: torch.Tensor, profile: Profile, inputs: Inputs) -> None:
+    def __init__(self) -> None:
+        self.whole = torch.empty(0, dtype=torch.int8)
+
+
+_scratch = _Scratch()
+
+
+def pack(weight: torch.Tensor, profile: Profile) -> torch.ScriptObject:
+    """Some or all of a layer's rows, in the form that fbgemm multiplies."""
+    whole, scales = _scratch.whole.resize_(weight.shape), torch.empty(len(weight), 1)
+    for start in range(0, len(weight), ROWS):
+        part = slice(start, start + ROWS)
+        levelled, scales[part] = _levelled(weight[part].to(torch.float32, copy=True).mul_(profile.spread))
+        whole[part] = levelled.round_()
+    zeros = torch.zeros(len(weight), dtype=torch.long)
+    # Made empty and then pointed at `whole`, which would otherwise be copied.
+    quantised = torch._make_per_channel_quantized_tensor(whole[:, :0], scales[:, 0].double(), zeros, 0)
+    quantised.set_(whole.untyped_storage(), 0, whole.shape, whole.stride())
+    packed: torch.ScriptObject = torch.ops.quantized.linear_prepack(quantised, None)
+    return packed
+
+
+class Int8Linear(torch.nn.Module):
+    """`bands` are its rows, packed. A bias needs no place of its own, being part of the usual output."""
+
+    def __init__(self, bands: list[torch.ScriptObject], profile: Profile, inputs: Inputs) -> None:
         super().__init__()
-        whole, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), 1)
-        for start in range(0, len(weight), ROWS):
-            part = slice(start, start + ROWS)
-            levelled, scales[part] = _levelled(weight[part].to(torch.float32, copy=True).mul_(profile.spread))
-            whole[part] = levelled.round_()
-        zeros = torch.zeros(len(weight), dtype=torch.long)
-        quantised = torch._make_per_channel_quantized_tensor(whole, scales[:, 0].double(), zeros, 0)
-        self.packed = torch.ops.quantized.linear_prepack(quantised, None)
-        self.profile, self.inputs = profile, inputs
+        self.bands, self.profile, self.inputs = bands, profile, inputs
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
         levelled, scales = self.inputs.levelled(rows, self.profile)
         multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-        product: torch.Tensor = multiply(levelled, 1.0, 128, self.packed)
-        return torch.addcmul(self.profile.usual_output, product, scales, out=product).view(
-            *rows.shape[:-1], -1
-        )
+        parts = [multiply(levelled, 1.0, 128, band) for band in self.bands]
+        product = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
+        torch.addcmul(self.profile.usual_output, product, scales, out=product)
+        return product.view(*rows.shape[:-1], -1)

@@ -1,8 +1,9 @@
 """Turns a model whose weights are on disk into one that runs in int8, never holding it whole in floats."""
 
 import warnings
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from safetensors import safe_open
 from toolcourse.local.conversation import parse
 from toolcourse.local.decoding import Step
 from toolcourse.local.engine.engine import Engine
-from toolcourse.local.engine.int8 import ROWS, Inputs, Int8Linear, Profile
+from toolcourse.local.engine.int8 import ROWS, Inputs, Int8Linear, Profile, pack
 from toolcourse.local.turn import Writer
 
 Reader = Callable[[], torch.Tensor]
@@ -22,6 +23,7 @@ SAMPLE = (
 )
 SAMPLED = 47  # tokens from the end of the sample's prompt; each adds to the start
 SHORTLIST = 8  # tokens
+BAND = 96 * ROWS  # packed at a time; a whole output head at once takes four times as long
 IN_FLOATS = "layers.0.self_attn."  # it is small, and every later layer magnifies its errors
 
 
@@ -56,13 +58,17 @@ class _Embedding(torch.nn.Module):
 
 
 class _Sampling(torch.nn.Module):
-    """A linear layer that works in floats straight from disk, and notes what passes through it."""
+    """A linear layer that works in floats straight from disk, and notes what passes through it.
+
+    It then has itself packed, while its weights are still in the system's file cache.
+    """
 
     profile: Profile
+    bands: Iterator[torch.ScriptObject]
 
-    def __init__(self, read: Reader, layer: torch.nn.Linear) -> None:
+    def __init__(self, read: Reader, layer: torch.nn.Linear, pool: Executor) -> None:
         super().__init__()
-        self.read, self.size = read, layer.weight.numel()
+        self.read, self.pool = read, pool
         self.bias = 0 if layer.bias is None else layer.bias.detach().float()
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
@@ -73,7 +79,11 @@ class _Sampling(torch.nn.Module):
             product[:, part] = flat @ weight[part].float().T
         product += self.bias
         self.profile = Profile.of(flat[1:], product[1:])  # the first token is like no other
+        self.bands = self.pool.map(self._band, range(0, len(weight), BAND))
         return product.view(*rows.shape[:-1], -1)
+
+    def _band(self, start: int) -> torch.ScriptObject:
+        return pack(self.read()[start : start + BAND], self.profile)
 
 
 class _Head(torch.nn.Module):
@@ -96,35 +106,37 @@ def quantised(model: Any, folder: str, writer: Writer) -> Engine:
     That also leaves the first token, which every prompt shares, exact in the cache. Its activations are
     huge and all later tokens attend to it, so rounding them would be half of the whole model's error.
     """
-    on_disk = _OnDisk(model, folder)
-    layers = {
-        name: _Sampling(on_disk.reader(layer.weight), layer)
-        for name, layer in model.named_modules()
-        if isinstance(layer, torch.nn.Linear) and IN_FLOATS not in name
-    }
-    for name, layer in layers.items():
-        model.set_submodule(name, layer)
+    on_disk, inputs = _OnDisk(model, folder), Inputs()
+    prompt = writer.template.render(parse({"messages": [{"role": "user", "content": SAMPLE}]})).tokens
     if type(embedding := model.get_input_embeddings()) is torch.nn.Embedding:  # some also scale their rows
         model.set_input_embeddings(_Embedding(on_disk.reader(embedding.weight)))
-    engine, head = Engine(model.float(), writer.context, torch.float16), model.get_output_embeddings()
-    prompt = writer.template.render(parse({"messages": [{"role": "user", "content": SAMPLE}]})).tokens
-    engine.advance([Step(prompt[:1], prompt[1:][-SAMPLED:])])
-    _pack(model, layers)
+    with _packers() as pool:
+        layers = {
+            name: _Sampling(on_disk.reader(layer.weight), layer, pool)
+            for name, layer in model.named_modules()
+            if isinstance(layer, torch.nn.Linear) and IN_FLOATS not in name
+        }
+        for name, layer in layers.items():
+            model.set_submodule(name, layer)
+        engine, head = Engine(model.float(), writer.context, torch.float16), model.get_output_embeddings()
+        engine.advance([Step(prompt[:1], prompt[1:][-SAMPLED:])])
+    for name, layer in layers.items():
+        model.set_submodule(name, Int8Linear(list(layer.bands), layer.profile, inputs))
     model.set_output_embeddings(_Head(model.get_output_embeddings(), head))
     return engine
 
 
-def _pack(model: Any, layers: dict[str, _Sampling]) -> None:
-    """Packing uses one core, so the layers go side by side: the largest first, while memory is free."""
+@contextmanager
+def _packers() -> Iterator[Executor]:
+    """Packing uses one core, so the layers go side by side, and meanwhile all else keeps to one core too."""
     torch.backends.quantized.engine = "fbgemm"
-    threads, inputs = torch.get_num_threads(), Inputs()
-
-    def replace(name: str) -> None:
-        model.set_submodule(name, Int8Linear(layers[name].read(), layers[name].profile, inputs))
-
-    with (
-        warnings.catch_warnings(action="ignore"),  # deprecated, but torch has nothing else as quick on AVX2
-        ThreadPoolExecutor(min(threads, 4), initializer=torch.set_num_threads, initargs=(1,)) as pool,
-    ):
-        list(pool.map(replace, sorted(layers, key=lambda name: -layers[name].size)))
-    torch.set_num_threads(threads)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),  # deprecated, but nothing else is as quick on AVX2
+            ThreadPoolExecutor(min(threads, 4), initializer=torch.set_num_threads, initargs=(1,)) as pool,
+        ):
+            yield pool
+    finally:
+        torch.set_num_threads(threads)
