@@ -5,7 +5,7 @@ import time
 import pytest
 
 from mock_api import question
-from toolcourse.client.live import line
+from toolcourse.client.live import line, waiting
 from toolcourse.client.recording.sets import sets_in
 from toolcourse.client.settings import own_cassettes
 
@@ -14,7 +14,7 @@ HELLO = question("Hello?")
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(line, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(waiting, "FIRST_PAUSE", 0.001)
 
 
 def many(count, **fields):

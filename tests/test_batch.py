@@ -28,6 +28,7 @@ def ctrl_c_while_waiting(api, monkeypatch):
         if not api.batches_end:
             raise KeyboardInterrupt
 
+    monkeypatch.setattr(batch, "pause", pause)
     monkeypatch.setattr(batch_api, "pause", pause)
     api.reply = echo
 

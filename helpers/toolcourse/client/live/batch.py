@@ -18,10 +18,10 @@ from toolcourse.client.backends.protocol import Plan
 from toolcourse.client.backends.servers import Server
 from toolcourse.client.errors import BackendError, Outage, RequestFailed, RequestRejected
 from toolcourse.client.events import Audience
-from toolcourse.client.live.batch_api import BatchApi, Unknown, back_off
+from toolcourse.client.live.batch_api import BatchApi, Unknown
 from toolcourse.client.live.budget import NOTHING, Amount, Budget, fetches
-from toolcourse.client.live.line import RETRIES
 from toolcourse.client.live.refusals import explain, is_worth_retrying
+from toolcourse.client.live.waiting import RETRIES, backoff, pause
 from toolcourse.client.recording import cassettes
 from toolcourse.client.recording.recorder import Recording
 from toolcourse.client.wire import Answer, Question
@@ -132,7 +132,7 @@ class Batches:
                 raise BackendError("The server has no Message Batches API.", "Run again without --batch.")
             if attempt == RETRIES or not is_worth_retrying(receipt):
                 raise explain(receipt, self._server)
-            back_off(attempt, receipt)
+            pause(backoff(attempt + 1, receipt))
 
     def _name(self, note: _Note, batch_id: str) -> None:
         note.facts["id"] = batch_id

@@ -13,8 +13,8 @@ from toolcourse.base import Json
 from toolcourse.client.backends.servers import Server
 from toolcourse.client.errors import BackendError, Outage
 from toolcourse.client.events import Audience, Notice
-from toolcourse.client.live.line import RETRIES, pause
-from toolcourse.client.live.refusals import asked_wait, explain, is_worth_retrying
+from toolcourse.client.live.refusals import explain, is_worth_retrying
+from toolcourse.client.live.waiting import RETRIES, backoff, pause
 from toolcourse.client.wire import MESSAGES
 
 T = TypeVar("T")
@@ -102,12 +102,8 @@ class BatchApi:
             if refusal and (attempt == RETRIES or not is_worth_retrying(refusal)):
                 raise explain(refusal, server)
             if attempt < RETRIES:
-                back_off(attempt, refusal)
+                pause(backoff(attempt + 1, refusal))
         raise Outage("The server gives no readable answer. The batch is kept.", server.unreachable)
-
-
-def back_off(attempt: int, refusal: httpx2.Response | None) -> None:
-    pause((refusal and asked_wait(refusal)) or FIRST_POLL * 2**attempt)
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:

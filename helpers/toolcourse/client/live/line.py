@@ -1,7 +1,6 @@
 """Getting one answer from a server: retries, the cap, and never a wait that cannot be left."""
 
 import atexit
-import random
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,14 +15,14 @@ from toolcourse.client.errors import Outage, RequestFailed, Stopped
 from toolcourse.client.events import Audience, Heard, Silent
 from toolcourse.client.fanout import raise_if_stopped, wait_until
 from toolcourse.client.live.budget import NOTHING, Budget, Hold
-from toolcourse.client.live.refusals import asked_wait, explain, is_worth_retrying
+from toolcourse.client.live.refusals import explain, is_worth_retrying
 from toolcourse.client.live.throttle import Throttle
+from toolcourse.client.live.waiting import RETRIES, backoff, pause
 from toolcourse.client.recording.recorder import Recording
 from toolcourse.client.recording.runs import Run
 from toolcourse.client.wire import MESSAGES, Answer, Question
 
-RETRIES, NETWORK_RETRIES = 5, 2
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 8  # seconds between tries, when the server names none
+NETWORK_RETRIES = 2
 SLOWEST = 25  # tokens a second: a reply that may be very long is given longer
 GRACE = 5  # seconds for which a reply is still awaited, once its run has stopped
 
@@ -69,7 +68,7 @@ class Line:
                     if (dropped := dropped + 1) > NETWORK_RETRIES:
                         cause = f"The server cannot be reached ({type(error).__name__})."
                         raise RequestFailed(cause, self._server.unreachable) from None
-                    pause(_backoff(dropped), listen)
+                    pause(backoff(dropped), listen)
                     continue
                 if isinstance(outcome, Answer):
                     return outcome
@@ -77,7 +76,7 @@ class Line:
                 refusals += 0.2 if outcome.status_code == 429 and self._heard > heard else 1
                 if refusals > RETRIES or not is_worth_retrying(outcome):
                     raise explain(outcome, self._server)
-                pause(asked_wait(outcome) or _backoff(refusals), listen)
+                pause(backoff(refusals, outcome), listen)
 
     def _try(
         self, question: Question, request: httpx2.Request, recording: Recording, listen: Callable[[], None]
@@ -168,18 +167,3 @@ class Line:
         with self._changing:
             changed, self._silent = self._silent != silent, silent
             return changed
-
-
-def pause(seconds: float, meanwhile: Callable[[], None] = lambda: None) -> None:
-    end = time.monotonic() + seconds
-
-    def is_over(most: float) -> bool:
-        time.sleep(max(0, min(most, end - time.monotonic())))
-        meanwhile()
-        return time.monotonic() >= end
-
-    wait_until(is_over)
-
-
-def _backoff(tries: float) -> float:
-    return float(min(FIRST_PAUSE * 2 ** (tries - 1), LONGEST_PAUSE) * random.uniform(0.75, 1))
