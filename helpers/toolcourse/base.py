@@ -1,5 +1,6 @@
 """The few names that every layer shares."""
 
+import gc
 import hashlib
 import threading
 from collections.abc import Callable
@@ -19,6 +20,11 @@ T = TypeVar("T")
 def digest(text: str, length: int = 20) -> str:
     """A name for a text that is the same in every process."""
     return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def collect_garbage_rarely() -> None:
+    """For a process that is ours. At Python's usual pace, collecting takes up to a fifth of a short run."""
+    gc.set_threshold(100_000)
 
 
 def in_background(work: Callable[[], T], into: Future[T] | None = None) -> Future[T]:

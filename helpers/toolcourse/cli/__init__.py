@@ -3,14 +3,13 @@
 A command returns 1 for a finding, and 0 or None otherwise. It raises `CourseError` when it cannot finish.
 """
 
-import gc
 import sys
 import traceback
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from toolcourse.base import CourseError
+from toolcourse.base import CourseError, collect_garbage_rarely
 from toolcourse.cli.options import advice
 from toolcourse.cli.output import note, tolerate_any_encoding
 
@@ -47,7 +46,7 @@ for place, (command, summary) in enumerate(COMMANDS.items()):
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status: 0 fine, 1 a finding, 2 bad input or set-up, or a run that did not finish."""
     tolerate_any_encoding()
-    gc.set_threshold(100_000)  # at the usual 700, importing the SDK sets off many fruitless collections
+    collect_garbage_rarely()
     try:
         return int(app(sys.argv[1:] if arguments is None else list(arguments)) or 0)
     except CycloptsError as error:

@@ -1,10 +1,11 @@
 """The course. Each notebook has a folder here for its lab, its fixtures and its `exercises` module."""
 
-import gc
 import sys
 
+from toolcourse.base import collect_garbage_rarely
+
 if "ipykernel" in sys.modules:
-    gc.set_threshold(100_000)  # at the usual 700, collecting takes up to a fifth of a notebook's time
+    collect_garbage_rarely()
 
 # A notebook's number is its lesson's place in this list.
 LESSONS = (

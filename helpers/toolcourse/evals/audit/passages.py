@@ -101,16 +101,16 @@ def _echoes(text: str, told: set[str], said: set[float]) -> Iterator[Noted]:
 
 
 def _sought(question: str, lookups: Sequence[Lookup]) -> dict[str, set[str]]:
-    """The question's ids, dates and long numbers that no result holds, by their shape."""
+    """The question's ids, dates and long numbers that no result holds, by their pattern."""
     asked = {_spelling(figure) for figure in figures(question[:QUESTION])}
     held = {_spelling(figure) for lookup in lookups for row in lookup.rows for figure in row.figures}
-    return {_shape(missing): asked for missing in asked - held if len(missing) > 3}
+    return {_pattern(missing): asked for missing in asked - held if len(missing) > 3}
 
 
 def _rivals(text: str, sought: dict[str, set[str]]) -> Iterator[Noted]:
     """Figures that look like one that was asked about in vain, as 77421 looks like 77412."""
     for figure in figures(text) if sought else ():
-        if (spelling := _spelling(figure)) not in sought.get(_shape(spelling), [spelling]):
+        if (spelling := _spelling(figure)) not in sought.get(_pattern(spelling), [spelling]):
             yield figure.start, figure.end, {"rival"}
 
 
@@ -118,7 +118,7 @@ def _spelling(figure: Figure) -> str:
     return figure.label or f"{figure.value:.12g}"
 
 
-def _shape(spelling: str) -> str:
+def _pattern(spelling: str) -> str:
     return re.sub(r"\d", "9", spelling)
 
 
