@@ -1,6 +1,7 @@
 """The support desk's customers, orders, tickets and articles. All of them are invented."""
 
 from datetime import date, timedelta
+from functools import cache
 
 from toolcourse.base import Json
 from toolcourse.worlds.world import pick
@@ -34,10 +35,11 @@ ARTICLES = (
 )
 
 
-def orders() -> list[Json]:
+@cache  # an experiment opens a shop for each case
+def orders() -> tuple[Json, ...]:
     """Forty orders for the busy customer, then three each for all but the last, who has none."""
     buyers = [CUSTOMERS[0]] * 40 + [customer for customer in CUSTOMERS[1:-1] for _ in range(3)]
-    return [_order(70001 + index, *buyer) for index, buyer in enumerate(buyers)]
+    return tuple(_order(70001 + index, *buyer) for index, buyer in enumerate(buyers))
 
 
 def _order(number: int, customer_id: str, name: str, email: str, city: str) -> Json:

@@ -76,12 +76,14 @@ class Canvas:
     """Draw on `axes`, then `finish`. The paper is opaque white, which reads in a dark theme too."""
 
     def __init__(self, title: str, height: float, source: Source | str | None) -> None:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
 
         self.title = encodable(title)
         self.footer = encodable(f"Answered by {source}" if isinstance(source, Source) else source or "")
         lines = textwrap.wrap(self.title, 68)
-        self.figure = Figure((WIDTH, max(height, 0.95) + 0.75 + 0.25 * len(lines)), facecolor="white")
+        self.figure = Figure((WIDTH, max(height, 0.95) + 0.75 + 0.25 * len(lines)), DPI, facecolor="white")
+        self._raster: Any = FigureCanvasAgg(self.figure)
         self.figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.08)
         self.figure.suptitle("\n".join(lines), x=0.012, ha="left", fontsize=13.5, fontweight="bold")
         if self.footer:
@@ -90,7 +92,7 @@ class Canvas:
 
     def finish(self, figures: list[str]) -> Plot:
         picture = io.BytesIO()
-        self.figure.savefig(picture, format="png", dpi=DPI, metadata={"Software": None})
+        self._raster.print_png(picture, metadata={"Software": None})  # `savefig` would draw it twice
         return Plot(picture.getvalue(), encodable("\n".join([self.title, *figures, self.footer])).strip())
 
 
