@@ -18,7 +18,6 @@ from toolcourse.lessons.rewrite.lab import DescriptionLab
 from toolcourse.paths import data_file
 
 TOOLCOURSE = (sys.executable, "-m", "toolcourse.cli")
-SAMPLE = 5  # notebooks that only import: each takes as long as the last, so the rest are scaled up
 
 
 def run(*command: object) -> None:
@@ -71,25 +70,18 @@ def switch_on_screen(folder: Path) -> None:
     print(f"A switch, choice to screen: median {times[len(times) // 2]:.0f} ms, at worst {times[-1]:.0f} ms")
 
 
-def notebooks(folder: Path) -> None:
+def notebooks(folder: Path, pairs: int = 3) -> None:
+    """The two take turns, since the machine's pace drifts."""
     v4: Any = nbformat.v4
-    count = len(list((ROOT / "notebooks").glob("*.ipynb")))
-    pytest = (sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "-q")
-
-    def importing(many: int) -> float:
-        (floor := folder / f"floor{many}").mkdir()
-        for n in range(many):
-            cell = v4.new_code_cell("import anthropic, ipywidgets, matplotlib.pyplot", execution_count=1)
-            (floor / f"{n}.ipynb").write_text(v4.writes(v4.new_notebook(cells=[cell])))
-        return seconds(partial(run, *pytest, floor))
-
-    one, several = importing(1), importing(SAMPLE)
-    least = one + (several - one) * (count - 1) / (SAMPLE - 1)
-    ours = seconds(partial(run, *pytest, *sorted((ROOT / "notebooks").glob("*.ipynb"))))
-    print(
-        f"nbval, {count} notebooks: imports {least:.0f} s, scaled up from 1 and {SAMPLE}; "
-        f"the course {ours:.0f} s; {ours / least:.1f}x"
-    )
+    course = sorted((ROOT / "notebooks").glob("*.ipynb"))
+    cell = v4.new_code_cell("import anthropic, ipywidgets, matplotlib.pyplot", execution_count=1)
+    (floor := folder / "floor").mkdir()
+    for notebook in course:
+        (floor / notebook.name).write_text(v4.writes(v4.new_notebook(cells=[cell])))
+    nbval = partial(run, sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "-q")
+    for _ in range(pairs):
+        least, ours = seconds(partial(nbval, floor)), seconds(partial(nbval, *course))
+        print(f"nbval, {len(course)} notebooks: {ours:.0f} s, imports {least:.0f} s: {ours / least:.2f}x")
 
 
 if __name__ == "__main__":
