@@ -31,9 +31,12 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    """Each notebook starts with no progress, as it did when its outputs were stored."""
-    for name in ("TOOLCOURSE_PROGRESS", "TOOLCOURSE_SCOPE"):
+    """Each notebook starts with no progress, in a copy of its folder, as when its outputs were stored."""
+    for name in ("TOOLCOURSE_PROGRESS", "TOOLCOURSE_SCOPE", "NOTEBOOK_COPY"):
         os.environ.pop(name, None)
     if item.path.suffix == ".ipynb":
-        os.environ["TOOLCOURSE_SCOPE"] = item.path.stem
-        os.environ["TOOLCOURSE_PROGRESS"] = str(item.config.stash[SCRATCH] / "notebooks" / item.path.stem)
+        copy = item.config.stash[SCRATCH] / "notebooks" / item.path.stem
+        if not copy.exists():
+            shutil.copytree(item.path.parent, copy, ignore=shutil.ignore_patterns("*.ipynb"))
+        os.environ["TOOLCOURSE_SCOPE"], os.environ["NOTEBOOK_COPY"] = item.path.stem, str(copy)
+        os.environ["TOOLCOURSE_PROGRESS"] = str(copy / "progress")

@@ -1,5 +1,6 @@
-"""Run by each kernel that the tests start. It refuses any connection or look-up beyond this machine."""
+"""Run by each kernel that the tests start. It keeps a notebook to this machine, and out of the originals."""
 
+import os
 import sys
 
 
@@ -15,3 +16,4 @@ def _refuse_outside(event, arguments):
 
 
 sys.addaudithook(_refuse_outside)
+os.chdir(os.environ.get("NOTEBOOK_COPY", "."))
