@@ -130,3 +130,8 @@ def test_a_bad_table_is_explained_in_the_widget_before_any_call(api, live):
     press_run(lab)
     assert "Did you mean" in lab.problem.value
     assert api.requests == []
+
+
+def test_the_editor_counts_repeats_as_the_measurement_does(live):
+    rows = "request,expected\nIs it ready?,none\nis  it READY?,none\nIs it late?,none"
+    assert "Repeated requests: 1." in repr(RequestEditor(live, THIN).review({"Request table": rows}))

@@ -1,12 +1,12 @@
 """The editor in which a learner writes their own descriptions."""
 
-import re
 from collections.abc import Sequence
 
 from toolcourse.base import Json
 from toolcourse.client.model import Model
 from toolcourse.lessons.kit.editors import Baseline, Texts, Workbench
 from toolcourse.lessons.rewrite.parts import PARTS
+from toolcourse.toolsets.descriptions import named_tools
 from toolcourse.toolsets.requests import Request
 from toolcourse.views.markup import View, folded, mono, stack, table
 from toolcourse.views.selection import call_table
@@ -27,9 +27,7 @@ class DescriptionEditor(Workbench):
             {
                 "Tool": mono(name),
                 "Words": len(text.split()),
-                "Other tools that it names": ", ".join(
-                    other for other in texts if other != name and other in re.findall(r"\w+", text)
-                )
+                "Other tools that it names": ", ".join(sorted(named_tools(text, texts.keys() - {name})))
                 or "none",
             }
             for name, text in texts.items()

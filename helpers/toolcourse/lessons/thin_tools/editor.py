@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from toolcourse.base import Json
 from toolcourse.client.model import Model
+from toolcourse.evals.attempt import identity
 from toolcourse.evals.selection import measure
 from toolcourse.lessons.kit.editors import Texts, Workbench
 from toolcourse.toolsets.requests import NONE, Request, parse_requests
@@ -40,7 +41,7 @@ class RequestEditor(Workbench):
         requests = self._requests(texts)
         counts = Counter(name for request in requests for name in request.expected or [NONE])
         names = [*(tool["name"] for tool in self._tools), NONE]
-        repeats = len(requests) - len({request.text.casefold() for request in requests})
+        repeats = len(requests) - len(set(map(identity, requests)))
         return stack(
             table({"Expected": name, "Requests": counts[name] or chip("none yet", BAD)} for name in names),
             f"Repeated requests: {repeats}. A repeat adds no evidence." if repeats else "",
