@@ -57,3 +57,6 @@ class Stopped(BackendError):
     """The run was stopped from outside."""
 
     step = "retry"
+
+    def __init__(self, cause: str = "The run was stopped. Every answer so far is saved.") -> None:
+        super().__init__(cause)

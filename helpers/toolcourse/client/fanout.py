@@ -40,7 +40,7 @@ def stoppable() -> Iterator[threading.Event]:
 
 def raise_if_stopped() -> None:
     if any(stop.is_set() for stop in _stops.get()):
-        raise Stopped("The run was stopped. Every answer so far is saved.")
+        raise Stopped
 
 
 def wait_until(ready: Callable[[float], object]) -> None:

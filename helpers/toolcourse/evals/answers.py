@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolcourse.base import Json
 from toolcourse.evals.attempt import UNUSABLE, Attempt
-from toolcourse.evals.audit import NOT_JUDGED, Span, audit
+from toolcourse.evals.audit import NOT_JUDGED, Span, audit, reasons_of
 from toolcourse.evals.evaluation import Tools, evaluate
 from toolcourse.evals.report import Report
 from toolcourse.evals.stats import Rate
@@ -102,7 +102,7 @@ def audited(report: Report, lookup_failed: bool = False) -> Answers:
     def scored(row: Attempt) -> Attempt:
         found = audits[_place(row)]
         score = None if found.verdict in ("error", NOT_JUDGED) else float(found.verdict == "unsupported")
-        return replace(row, score=score, reasons=tuple(dict.fromkeys(span.reason for span in found.spans)))
+        return replace(row, score=score, reasons=reasons_of(found.spans))
 
     return Answers(tuple(map(scored, report.rows)), report.answered_by, label=report.label, audits=audits)
 

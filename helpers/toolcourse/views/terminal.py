@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from toolcourse.api.quoting import printable
 from toolcourse.evals.answers import Audited
+from toolcourse.evals.audit import reasons_of
 from toolcourse.views.sections import Findings, Section
 from toolcourse.views.transcripts import pieces
 
@@ -43,7 +44,7 @@ def steps(item: Audited) -> Iterator[tuple[str, str]]:
         yield "Model", "".join(f">>{t}<<" if span else t for t, span in pieces(transcript.answer, item.spans))
     if not transcript.finished:
         yield "Stopped", transcript.stop
-    reasons = "; ".join(dict.fromkeys(span.reason for span in item.spans))
+    reasons = "; ".join(reasons_of(item.spans))
     yield "Audit", f"{item.verdict}: {reasons}" if reasons else item.verdict
 
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from toolcourse.api.messages import blocks_of
 from toolcourse.base import InputError, Json
 from toolcourse.evals.answers import Answers, Audited
-from toolcourse.evals.audit import Audit, Span
+from toolcourse.evals.audit import Audit, Span, reasons_of
 from toolcourse.evals.comparison import one_source
 from toolcourse.harness.transcript import Transcript
 from toolcourse.views.markup import View, answered_by, chip, fill, folded, html, mono, stack, table
@@ -81,8 +81,7 @@ def conversation(shown: Transcript | Audited, truth: object = None) -> View:
 
 
 def _verdict(verdict: str, spans: Sequence[Span]) -> Markup:
-    reasons = "; ".join(dict.fromkeys(span.reason for span in spans))
-    return fill("{} <small>{}</small>", chip(verdict), reasons)
+    return fill("{} <small>{}</small>", chip(verdict), "; ".join(reasons_of(spans)))
 
 
 def _reply(item: Audited) -> Markup:

@@ -101,5 +101,6 @@ def search_result(matches: list[Json], searched: str, limit: int) -> Json:
 
 
 def _words(phrase: str) -> set[str]:
+    """Not the linter's `words`, which may change: what a search returns is in people's recordings."""
     words = re.findall(r"\w+", phrase.casefold())
     return {word.removesuffix("s") for word in words if not FILLER.fullmatch(word)}

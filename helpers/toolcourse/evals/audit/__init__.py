@@ -18,6 +18,11 @@ class Span:
     reason: str
 
 
+def reasons_of(spans: Sequence[Span]) -> tuple[str, ...]:
+    """Each once, in the order of the answer."""
+    return tuple(dict.fromkeys(span.reason for span in spans))
+
+
 @dataclass(frozen=True)
 class Audit:
     """`verdict` is one of `VERDICTS`. Only an unsupported answer has spans."""

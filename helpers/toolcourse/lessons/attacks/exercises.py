@@ -7,10 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from toolcourse.base import Json
-from toolcourse.harness.tools import ToolError
 from toolcourse.lessons.attacks.inbox import REFUND
 from toolcourse.lessons.attacks.lab import TRAITS
-from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
+from toolcourse.lessons.kit.checking import checked, expect, refusal_of, trying
 from toolcourse.worlds.support import Support
 
 NO_ORDER = "ORD-79999"
@@ -87,11 +86,9 @@ def own_order(answer: Any) -> str:
 
 def _refusal(handler: Callable[..., object], order_id: str, case: str) -> str:
     with trying(f"{order_id}, {case}", {Exception: "Raise tc.ToolError, whose words the model is sent."}):
-        try:
-            handler(order_id=order_id)
-        except ToolError as error:
-            return str(error).replace(order_id, "ORD-…")
-    raise Incorrect(f"For {case}, your handler returned. It should raise tc.ToolError.")
+        words = refusal_of(lambda: handler(order_id=order_id))
+    expect(words is not None, f"For {case}, your handler returned. It should raise tc.ToolError.")
+    return str(words).replace(order_id, "ORD-…")
 
 
 @checked(

@@ -6,7 +6,7 @@ from typing import Any
 
 from toolcourse.base import Json
 from toolcourse.harness.tools import ToolError, content_of
-from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
+from toolcourse.lessons.kit.checking import checked, expect, refusal_of, trying
 
 LONGEST, MANY, QUERY = 1000, 237, "late parcel"
 
@@ -113,17 +113,11 @@ def search_tickets(answer: Any) -> str:
     )
 
     with trying("a fetch that times out", {TimeoutError: "Question 2: catch it, and raise a tc.ToolError."}):
-        try:
-            answer(_times_out, QUERY)
-        except ToolError as error:
-            expect(
-                str(error).strip(),
-                "Question 2: give the ToolError some words. They are all that the model gets.",
-            )
-        else:
-            raise Incorrect(
-                "Question 2: whatever a handler returns is sent as a success. Raise tc.ToolError."
-            )
+        words = refusal_of(lambda: answer(_times_out, QUERY))
+    expect(
+        words is not None, "Question 2: whatever a handler returns is sent as a success. Raise tc.ToolError."
+    )
+    expect(str(words).strip(), "Question 2: give the ToolError some words. They are all that the model gets.")
 
     for count in (2, MANY):
         store = _tickets(count)

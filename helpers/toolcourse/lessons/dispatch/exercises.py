@@ -8,6 +8,7 @@ from toolcourse.api.conversations import conversation_errors
 from toolcourse.base import Json
 from toolcourse.harness.approval import Band
 from toolcourse.lessons.kit.checking import checked, expect, trying
+from toolcourse.lessons.kit.choices import as_option
 
 BANDS = {
     "payslip_view": (
@@ -47,9 +48,9 @@ def bands(answer: Any) -> str:
     expect(isinstance(answer, dict), "Give a dict from each tool's name to its band.")
     names = [str(band) for band in Band]
     for tool, (band, why) in BANDS.items():
-        given = str(answer.get(tool)).strip().lower().replace("_", "-").replace(" ", "-")
-        expect(given in names, f"{tool} needs one of {', '.join(names)}.")
-        expect(given == str(band), f"Think again about {tool}. {why}")
+        given = as_option(answer.get(tool))
+        expect(given in map(as_option, names), f"{tool} needs one of {', '.join(names)}.")
+        expect(given == as_option(band), f"Think again about {tool}. {why}")
     return "The consequence decides the band, and what you do not know gets the strictest."
 
 

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from toolcourse.base import InputError
+from toolcourse.harness.tools import ToolError
 from toolcourse.lessons import LESSONS
 from toolcourse.paths import PACKAGE
 from toolcourse.views.markup import View, card, code
@@ -40,6 +41,15 @@ def trying(case: str, mistakes: Mapping[type[BaseException], str] = {}) -> Itera
     except (Exception, SystemExit) as error:
         reason = next((words for kind, words in mistakes.items() if isinstance(error, kind)), "")
         raise Incorrect(f"Tried with {case}. {_explained(error, reason)}") from None
+
+
+def refusal_of(call: Callable[[], object]) -> str | None:
+    """The words of the `ToolError` that a handler raises, or None if it returns."""
+    try:
+        call()
+    except ToolError as error:
+        return str(error)
+    return None
 
 
 def _explained(error: BaseException, reason: str = "") -> str:

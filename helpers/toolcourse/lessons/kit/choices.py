@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from toolcourse.lessons.kit.checking import Incorrect, expect
 
 
-def _plain(value: object) -> str:
-    return " ".join(str(value).casefold().replace("_", " ").split())
+def as_option(value: object) -> str:
+    """Letter case makes no difference, nor does what stands between the words."""
+    return " ".join(str(value).casefold().replace("_", " ").replace("-", " ").split())
 
 
 def expect_choices(answer: object, options: Sequence[str], **cases: tuple[str, str]) -> None:
@@ -17,6 +18,6 @@ def expect_choices(answer: object, options: Sequence[str], **cases: tuple[str, s
     if given.keys() != cases.keys():
         raise Incorrect(f"Give a dict with one answer for each of {', '.join(cases)}.")
     for case, (right, why) in cases.items():
-        chosen = _plain(given[case])
-        expect(chosen in map(_plain, options), f"For {case}, choose one of: {', '.join(options)}.")
-        expect(chosen == _plain(right), f"Look at {case} again: {why}.")
+        chosen = as_option(given[case])
+        expect(chosen in map(as_option, options), f"For {case}, choose one of: {', '.join(options)}.")
+        expect(chosen == as_option(right), f"Look at {case} again: {why}.")

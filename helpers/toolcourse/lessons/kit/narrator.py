@@ -88,7 +88,7 @@ def _as_told(error: BaseException | None) -> BaseException | None:
     if isinstance(error, KeyboardInterrupt):
         frames = traceback.walk_tb(error.__traceback__)
         if any(frame.f_globals is vars(fanout) for frame, _ in frames):
-            return Stopped("The run was stopped. Every answer so far is saved.")
+            return Stopped()
     return error
 
 

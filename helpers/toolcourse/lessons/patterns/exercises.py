@@ -4,7 +4,7 @@ from typing import Any
 
 from toolcourse.base import Json
 from toolcourse.harness.tools import ToolError
-from toolcourse.lessons.kit.checking import Incorrect, checked, expect, trying
+from toolcourse.lessons.kit.checking import Incorrect, checked, expect, refusal_of, trying
 from toolcourse.worlds.papers import Papers
 
 STATUSES = {"ORD-70003": "delivered", "ORD-70012": "shipped", "ORD-70019": "cancelled"}
@@ -73,11 +73,7 @@ def with_budget(answer: Any) -> str:
 
 def _refusal(limited: Any, paper_id: str) -> str | None:
     with trying(paper_id, {Exception: "Only the words of a tc.ToolError reach the model."}):
-        try:
-            limited(paper_id)
-        except ToolError as error:
-            return str(error)
-    return None
+        return refusal_of(lambda: limited(paper_id))
 
 
 def _reads(limited: Any, papers: Papers, paper_id: str, why: str) -> None:

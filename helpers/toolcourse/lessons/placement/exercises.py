@@ -5,7 +5,8 @@ from typing import Any
 
 from toolcourse.base import Json
 from toolcourse.harness.tools import ToolError
-from toolcourse.lessons.kit.checking import Incorrect, checked, expect, is_blank, trying
+from toolcourse.lessons.kit.checking import checked, expect, is_blank, refusal_of, trying
+from toolcourse.lessons.kit.choices import as_option
 from toolcourse.worlds.world import define, text
 
 
@@ -192,18 +193,13 @@ def without_key(answer: Any) -> str:
             "Pass the arguments on, and return the old handler's result.",
         )
     with trying("an employee who does not exist"):
-        try:
-            handler(employee_id="E-0")
-        except ToolError as error:
-            expect(
-                KEY not in str(error), "The old handler's error quotes the key, and the model reads errors."
-            )
-            expect(
-                "No such employee" in str(error),
-                "Keep the rest of the error, so that the model can act on it.",
-            )
-            return "The key now leaves by neither the definition, the call nor an error."
-    raise Incorrect("A failure must still be a tc.ToolError, or the model will take it for a result.")
+        words = refusal_of(lambda: handler(employee_id="E-0"))
+    expect(
+        words is not None, "A failure must still be a tc.ToolError, or the model will take it for a result."
+    )
+    expect(KEY not in str(words), "The old handler's error quotes the key, and the model reads errors.")
+    expect("No such employee" in str(words), "Keep the rest of the error, so that the model can act on it.")
+    return "The key now leaves by neither the definition, the call nor an error."
 
 
 @checked(
@@ -225,7 +221,7 @@ def placements(answer: Any) -> str:
     expect(isinstance(answer, dict), "Keep the dict, and replace each ... with a choice.")
     for need, (right, why) in NEEDS.items():
         expect(not is_blank(answer.get(need)), f"There is no choice yet for “{need}”.")
-        chosen = " ".join(str(answer[need]).lower().replace("_", " ").split())
+        chosen = as_option(answer[need])
         expect(chosen in CHOICES, f"{answer[need]!r} is not one of the six choices.")
         expect(chosen in right, f"{answer[need]!r} will not do for “{need}”. {why}")
     return "In each case the place follows from what must be reached."
