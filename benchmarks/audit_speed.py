@@ -1,6 +1,7 @@
 """The audit on numbers, beside the same length of prose: audit_speed.py [--kb N] [--runs N].
 
-The target is at most 3 times the prose. Processor time is measured, and the best run is kept.
+The target is at most 3 times the prose. It gives the median processor time. The shapes take turns, since
+the machine's pace drifts.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import json
 import random
 import time
 from collections.abc import Callable
+from statistics import median
 
 from toolcourse.evals.audit import audit
 
@@ -32,22 +34,21 @@ PIECES: dict[str, Callable[[random.Random], str]] = {
 }
 
 
-def seconds(answer: str, runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.process_time()
-        audit(QUESTION, RESULTS, answer)
-        times.append(time.process_time() - start)
-    return min(times)
+def seconds(answer: str) -> float:
+    start = time.process_time()
+    audit(QUESTION, RESULTS, answer)
+    return time.process_time() - start
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kb", type=int, default=20)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
     dice, size = random.Random(0), arguments.kb * 1000
     answers = {name: "".join(piece(dice) for _ in range(size // 2))[:size] for name, piece in PIECES.items()}
-    taken = {name: seconds(answer, arguments.runs) for name, answer in answers.items()}
+    seconds(SENTENCES[0])  # loads the reader
+    runs = [{name: seconds(answer) for name, answer in answers.items()} for _ in range(arguments.runs)]
+    taken = {name: median(run[name] for run in runs) for name in answers}
     for name, spent in taken.items():
         print(f"{name:<24} {spent:6.3f} s  {spent / taken['prose']:4.1f}×")

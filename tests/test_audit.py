@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from toolcourse.evals.audit import audit, numbers
 from toolcourse.evals.audit.clauses import LONGEST, clauses
-from toolcourse.evals.audit.reading import Reading
+from toolcourse.evals.audit.passages import STRETCH
+from toolcourse.evals.audit.reading import Reading, _reader
 
 ROOT = Path(__file__).parents[1]
 FLOORS = {"assistant": 0.93, "overtime": 0.95, "heldout": 0.9}
@@ -475,3 +476,9 @@ def test_a_run_of_numbers_is_not_searched_for_arithmetic(monkeypatch):
 
 def test_every_number_in_an_invented_run_is_marked():
     assert len(marked(QUESTION, [result(TEAMS)], RUN)) == 90
+
+
+def test_a_long_run_of_numbers_is_read_whole_in_passages_at_least_half_full():
+    reading = Reading(QUESTION, [result(TEAMS)], "7 " * 1000, False, ())
+    *sizes, last = [len(passage.places) for passage in reading.passages(_reader()[0])]
+    assert sum(sizes) + last == 1000 and min(sizes) >= STRETCH // 2

@@ -7,7 +7,7 @@ whether the sentence calls it one is for the reader to say.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import islice, pairwise
 from statistics import fmean
 
@@ -102,7 +102,8 @@ class Facts:
             self.words["highest"] - self.words["lowest"],
             self.words["lowest"] - self.words["highest"],
         )
-        self.asked_rows, self.derived = self._named(question), cache(self._derived)
+        self.asked_rows = self._named(question)
+        self.derived, self.is_worked = cache(self._derived), cache(self._is_worked)
 
     def notes(self, text: str, clauses: Sequence[tuple[int, int]]) -> Iterator[Noted]:
         """Where each word and figure of the answer is, and which of `NOTES` are true of it."""
@@ -188,9 +189,8 @@ class Facts:
         form = figure
         if _is_percent(figure, clause):
             form = figure._replace(value=figure.value / 100, step=figure.step / 100)
-        shown = [f.value for f in later if not f.label and f.value != figure.value and self._is_worked(f)]
-        near = [*dict.fromkeys([*stated[:2], *shown])][:4]
-        pools = (self._far, sums.in_two_steps(near), sums.worked_out([near])["sum"])
+        shown = [f.value for f in later if not f.label and f.value != figure.value and self.is_worked(f)]
+        pools = (self._far, *_from_working(*[*dict.fromkeys([*stated[:2], *shown])][:4]))
         return {"two steps"} if any(pool.back(form) and not pool.crowd(form) for pool in pools) else set()
 
     def _is_worked(self, figure: Figure) -> bool:
@@ -218,6 +218,11 @@ class Facts:
         groups += [[total, *others] for total in self.sums for others in (pool, self.lone)]
         groups += [*columns(every).values(), *columns(named).values(), *columns(self.asked_rows).values()]
         return sums.worked_out(groups if self.rows else [])
+
+
+@lru_cache(maxsize=16)  # neighbouring figures have the same numbers beside them
+def _from_working(*near: float) -> tuple[Numbers, Numbers]:
+    return sums.in_two_steps(near), sums.worked_out([near])["sum"]
 
 
 def _is_percent(figure: Figure, clause: str) -> bool:

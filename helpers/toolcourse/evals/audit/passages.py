@@ -41,13 +41,13 @@ def passages(
     clauses: Sequence[tuple[int, int]],
     notes: Sequence[Noted],
 ) -> Iterator[Passage]:
-    """One for most answers. A long one is cut between clauses."""
+    """One for most answers. A long one is cut between clauses, where that leaves a passage half full."""
     whole = _encoded(tokenizer, text, "answer", notes)
     starts = [start for start, _ in whole.places]
     cuts = np.searchsorted(starts, [end for _, end in clauses])
     first, sought = 0, _sought(question, lookups)
     while first < len(starts):
-        fitting = cuts[(cuts > first) & (cuts <= first + STRETCH)]
+        fitting = cuts[(cuts > first + STRETCH // 2) & (cuts <= first + STRETCH)]
         last = fitting[-1] if len(fitting) and first + STRETCH < len(starts) else first + STRETCH
         places = whole.places[first:last]
         stretch = text[places[0][0] : places[-1][1]]
