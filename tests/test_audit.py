@@ -267,6 +267,7 @@ def labelled(name):
     return [json.loads(line) for line in lines]
 
 
+@pytest.mark.model
 @pytest.mark.parametrize(("name", "floor"), FLOORS.items())
 def test_agreement_with_model_labelled_answers(name, floor):
     cases = labelled(name)
